@@ -1,0 +1,169 @@
+// Package report defines report.json, the record of a run from which every other output is made.
+package report
+
+import "time"
+
+// SchemaVersion is the version of report.json that this release writes.
+const SchemaVersion = 1
+
+// Report is one run.
+type Report struct {
+	SchemaVersion int       `json:"schemaVersion"`
+	ToolVersion   string    `json:"toolVersion"`
+	Command       string    `json:"command"` // "e2e" or "gate"
+	RunID         string    `json:"runId"`
+	StartedAt     time.Time `json:"startedAt"`
+	Seconds       float64   `json:"seconds"`
+	// Kubernetes and Config are what e2e was asked for, so that a run with no cluster still has a name.
+	Kubernetes  string    `json:"kubernetes,omitempty"`
+	Config      string    `json:"config,omitempty"`
+	Strict      bool      `json:"strict"`
+	Selection   Selection `json:"selection"`
+	Interrupted bool      `json:"interrupted,omitempty"`
+	// Error is why the run as a whole could not judge, such as a failed set-up.
+	Error    string    `json:"error,omitempty"`
+	Notes    []string  `json:"notes,omitempty"`
+	Clusters []Cluster `json:"clusters"`
+	Results  []Result  `json:"results"`
+	// Nodes is the sweep, which only gate runs.
+	Nodes         []NodeResult `json:"nodes,omitempty"`
+	AllowUntested bool         `json:"allowUntested,omitempty"`
+}
+
+// Selection is what the user chose to run.
+type Selection struct {
+	Focus       string `json:"focus,omitempty"`
+	Skip        string `json:"skip,omitempty"`
+	LabelFilter string `json:"labelFilter,omitempty"`
+	NodesOnly   bool   `json:"nodesOnly,omitempty"`
+	// Deselected lets a comparison tell a behaviour that the user left out from one that went missing.
+	Deselected []string `json:"deselected,omitempty"`
+}
+
+// Cluster holds the facts about a cluster that may explain a change in results.
+type Cluster struct {
+	Name          string `json:"name"`
+	Server        string `json:"server,omitempty"`
+	ServerVersion string `json:"serverVersion"`
+	Nodes         []Node `json:"nodes"`
+}
+
+// Node holds the facts about one node.
+type Node struct {
+	Name           string `json:"name"`
+	KubeletVersion string `json:"kubeletVersion"`
+	Runtime        string `json:"runtime,omitempty"`
+	OSImage        string `json:"osImage,omitempty"`
+	Kernel         string `json:"kernel,omitempty"`
+	Architecture   string `json:"architecture,omitempty"`
+}
+
+// Level says whether a behaviour can change the exit status.
+type Level string
+
+// The levels.
+const (
+	Required Level = "required"
+	Advisory Level = "advisory"
+)
+
+// Outcome is the verdict on a behaviour, a node or one check of a node.
+type Outcome string
+
+// The outcomes.
+const (
+	Passed       Outcome = "passed"
+	Failed       Outcome = "failed"
+	KnownBug     Outcome = "known-bug"
+	Inconclusive Outcome = "inconclusive"
+	Skipped      Outcome = "skipped"
+)
+
+// Result is the verdict on one behaviour.
+type Result struct {
+	ID      string  `json:"id"`
+	Level   Level   `json:"level"`
+	Outcome Outcome `json:"outcome"`
+	Seconds float64 `json:"seconds"`
+	// Message says why the behaviour did not pass. Its first line stands alone.
+	Message string `json:"message"`
+	Promise string `json:"promise"`
+	Source  string `json:"source"`
+	// Symptom names the way in which the behaviour failed, for matching known bugs.
+	Symptom        string   `json:"symptom,omitempty"`
+	Bug            *Bug     `json:"knownBug,omitempty"`
+	Cluster        string   `json:"cluster,omitempty"`
+	Nodes          []string `json:"nodes,omitempty"`
+	KubeletVersion string   `json:"kubeletVersion,omitempty"`
+	// Rewrites lists what admission changed in the spec's probes.
+	Rewrites []string `json:"rewrites,omitempty"`
+	// Evidence lists files with objects, events and kubelet logs, relative to the report's folder.
+	Evidence []string `json:"evidence,omitempty"`
+	Timeline []Event  `json:"timeline"`
+	// TimelineOmitted counts the events dropped to keep Timeline bounded.
+	TimelineOmitted int `json:"timelineOmitted,omitempty"`
+}
+
+// Bug is a listed upstream bug.
+type Bug struct {
+	Title    string `json:"title"`
+	Link     string `json:"link"`
+	Versions string `json:"versions"`
+}
+
+// Lane is a row of a timeline. With an event's Subject it names one row.
+type Lane string
+
+// The lanes. Each of the state lanes holds an event's value until the row's next event.
+const (
+	LaneSpec      Lane = "spec"      // moments: what the spec did
+	LaneContainer Lane = "container" // moments: a boot (good), a signal, hook or exit (bad)
+	LaneStartup   Lane = "startup"   // moments: a probe and its answer
+	LaneLiveness  Lane = "liveness"  // likewise
+	LaneReadiness Lane = "readiness" // likewise
+	LaneStarted   Lane = "started"   // state
+	LaneReady     Lane = "ready"     // state, of a container or a pod
+	LaneEndpoint  Lane = "endpoint"  // state
+	LaneDNS       Lane = "dns"       // state
+	LaneTraffic   Lane = "traffic"   // state
+)
+
+// Tone is the gist of an event: a passed probe or a true state is good, the opposite is bad.
+type Tone string
+
+// The tones.
+const (
+	Good    Tone = "good"
+	Bad     Tone = "bad"
+	Neutral Tone = "neutral"
+)
+
+// Event is one line of a timeline.
+type Event struct {
+	// At is in seconds since the spec began.
+	At   float64 `json:"at"`
+	Lane Lane    `json:"lane"`
+	// Subject is "pod/container" for a container, else a pod, a Service or a DNS name; empty for the spec.
+	Subject string `json:"subject,omitempty"`
+	// Boot counts a container's incarnations from 1.
+	Boot int    `json:"boot,omitempty"`
+	Tone Tone   `json:"tone"`
+	Text string `json:"text"`
+	// Offending marks the events that show a failure.
+	Offending bool `json:"offending,omitempty"`
+}
+
+// NodeResult is the sweep's verdict on one node. A node left out is Skipped; one that could not be tested is Inconclusive.
+type NodeResult struct {
+	Name      string      `json:"name"`
+	Outcome   Outcome     `json:"outcome"`
+	Diagnosis string      `json:"diagnosis"`
+	Checks    []NodeCheck `json:"checks,omitempty"`
+}
+
+// NodeCheck is one cell of the node table.
+type NodeCheck struct {
+	Name    string  `json:"name"`
+	Outcome Outcome `json:"outcome"`
+	Detail  string  `json:"detail,omitempty"`
+}
