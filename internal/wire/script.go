@@ -97,3 +97,6 @@ type Answer struct {
 	// OnlyIfResolves fails unless this name, taken as relative to svc.<cluster domain>, has an address.
 	OnlyIfResolves string `json:"onlyIfResolves,omitempty"`
 }
+
+// HopFormat is the path of one step in a chain of redirects: the step, the chain's length, and the status at its end.
+const HopFormat = "/hop/%d/%d/%d"

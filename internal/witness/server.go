@@ -1,0 +1,131 @@
+package witness
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"path/filepath"
+	"strconv"
+	"sync"
+	"time"
+
+	"probe-conformance/internal/wire"
+)
+
+const idleAfter = 1500 * time.Millisecond
+
+// Server is one boot of the witness.
+type Server struct {
+	config  Config
+	journal *journal
+	exit    chan int
+
+	mu      sync.Mutex
+	rules   *rulebook
+	tcp     map[Listener]net.Listener // the open ones
+	closers []io.Closer
+}
+
+// Start opens every port and journals the boot.
+func Start(config Config) (*Server, error) {
+	if err := os.MkdirAll(config.Dir, 0o700); err != nil {
+		return nil, fmt.Errorf("%w: mount a writable volume at %s", err, wire.StateDir)
+	}
+	journal, err := openJournal(filepath.Join(config.Dir, "journal"), config.Log)
+	if err != nil {
+		return nil, err
+	}
+	rules, err := openRulebook(filepath.Join(config.Dir, "rules"), journal.boot, config.Script.Rules)
+	if err != nil {
+		return nil, err
+	}
+	s := &Server{config: config, journal: journal, rules: rules, exit: make(chan int, 1), tcp: map[Listener]net.Listener{}}
+	s.closers = []io.Closer{journal.file, rules.file}
+	if err := s.open(); err != nil {
+		s.close()
+		return nil, err
+	}
+	return s, nil
+}
+
+// open holds the lock throughout, so that the boot is journalled before any request.
+func (s *Server) open() error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	socket := execSocket(s.config.Dir)
+	_ = os.Remove(socket) // an earlier boot's
+	control := net.JoinHostPort("127.0.0.1", strconv.Itoa(s.config.ControlPort))
+	errs := []error{s.serveHTTP("unix", socket, http.HandlerFunc(s.answerExec), false), s.serveHTTP("tcp", control, s.controlHandler(), false)}
+	for _, listener := range s.config.Listeners {
+		errs = append(errs, s.listen(listener))
+	}
+	closed, err := s.syncTCP()
+	if err := errors.Join(append(errs, err)...); err != nil {
+		return err
+	}
+	s.journal.write(wire.Entry{Kind: wire.Booted, Closed: closed})
+	return nil
+}
+
+func (s *Server) listen(l Listener) error {
+	switch {
+	case l.Protocol == wire.TCP:
+		return nil // syncTCP opens and closes these
+	case l.Protocol == wire.UDP:
+		return s.serveUDP(l.Address)
+	case l.Protocol == wire.GRPC || l.Protocol == wire.GRPCTLS:
+		return s.serveGRPC(l)
+	case l.Role == wire.Traffic:
+		return s.serveHTTP("tcp", l.Address, http.HandlerFunc(s.answerTraffic), l.Protocol == wire.HTTPS)
+	default:
+		return s.serveHTTP("tcp", l.Address, s.probeHandler(l), l.Protocol == wire.HTTPS)
+	}
+}
+
+// Run serves until the boot ends, and returns its exit code.
+func (s *Server) Run(term <-chan os.Signal) int {
+	defer s.close()
+	script := s.config.Script
+	var crash <-chan time.Time
+	if s.journal.boot <= script.CrashBoots {
+		crash = time.After(time.Duration(script.CrashAfterMillis) * time.Millisecond)
+	}
+	tick := time.NewTicker(time.Second)
+	defer tick.Stop()
+	for {
+		select {
+		case <-tick.C:
+			if s.journal.silentFor() >= idleAfter {
+				s.journal.write(wire.Entry{Kind: wire.Idle})
+			}
+		case <-term:
+			s.journal.write(wire.Entry{Kind: wire.Termed})
+			if !script.IgnoreTerm {
+				return s.end(script.TermExitCode)
+			}
+		case <-crash:
+			return s.end(1)
+		case code := <-s.exit:
+			return s.end(code)
+		}
+	}
+}
+
+func (s *Server) end(code int) int {
+	s.journal.write(wire.Entry{Kind: wire.Exited, Reply: "exit " + strconv.Itoa(code)})
+	return code
+}
+
+func (s *Server) close() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, closer := range s.closers {
+		_ = closer.Close()
+	}
+	for _, listener := range s.tcp {
+		_ = listener.Close()
+	}
+}
