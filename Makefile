@@ -1,0 +1,64 @@
+# `make help` lists the targets.
+
+BIN     := bin/probe-conformance
+PREFIX  ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
+LDFLAGS  = -s -w -X probe-conformance/internal/cli.version=$(VERSION)
+
+export CGO_ENABLED := 0
+
+WITNESSES       := $(addprefix internal/witnessimage/bin/witness-,amd64 arm64)
+WITNESS_SOURCES := go.mod $(filter-out %_test.go,$(wildcard images/witness/*.go internal/witness/*.go internal/wire/*.go))
+PLATFORMS       := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
+
+# $(call option,flag,VARIABLE) passes a variable on as it was typed, so that a regexp keeps its $, | and quotes.
+# $(call switch,flag,VARIABLE) passes a flag that has no value.
+option = $(if $(value $2),--$1='$(subst ','\'',$(value $2))')
+switch = $(if $(filter-out 0 false no,$(value $2)),--$1)
+unexport FOCUS SKIP REPORT_DIR
+RUN_FLAGS = $(call option,focus,FOCUS) $(call option,skip,SKIP) $(call option,report-dir,REPORT_DIR) $(call switch,strict,STRICT)
+
+.DEFAULT_GOAL := build
+.DELETE_ON_ERROR:
+.PHONY: help e2e build test lint install dist clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
+
+e2e: build ## Run the suite on new kind clusters [K8S= FOCUS= SKIP= CONFIG= KEEP=1 STRICT=1 REPORT_DIR= NODE_IMAGE= ARGS=]
+	@exec $(BIN) e2e $(call option,k8s,K8S) $(call option,config,CONFIG) $(call option,node-image,NODE_IMAGE) $(call switch,keep,KEEP) $(RUN_FLAGS) $(value ARGS)
+
+build: $(WITNESSES) ## Build bin/probe-conformance
+	go build -buildvcs=false -ldflags '$(LDFLAGS)' -o $(BIN) ./cmd/probe-conformance
+
+# The image's tag is a hash of these files, so nothing about the machine or the checkout may reach them.
+internal/witnessimage/bin/witness-%: $(WITNESS_SOURCES)
+	GOOS=linux GOARCH=$* GOAMD64=v1 GOARM64=v8.0 go build -trimpath -buildvcs=false -ldflags '-s -w -buildid=' -o $@ ./images/witness
+
+test: ## Run the project's own tests, which need no cluster
+	go test ./...
+
+lint: ## Run gofmt, go vet, golangci-lint, shellcheck and actionlint
+	tools/lint
+
+install: build ## Install the binary, and its kubectl plugin names, in PREFIX/bin
+	mkdir -p '$(DESTDIR)$(PREFIX)/bin'
+	install -m 755 $(BIN) '$(DESTDIR)$(PREFIX)/bin/probe-conformance'
+	ln -sf probe-conformance '$(DESTDIR)$(PREFIX)/bin/kubectl-probe_conformance'
+	ln -sf probe-conformance '$(DESTDIR)$(PREFIX)/bin/kubectl_complete-probe_conformance'
+
+dist: $(WITNESSES) ## Write release archives and their checksums to dist/ [PLATFORMS=]
+	rm -rf dist
+	set -e; for platform in $(PLATFORMS); do \
+		name=probe-conformance-$(VERSION)-$$platform; \
+		GOOS=$${platform%-*} GOARCH=$${platform#*-} go build -trimpath -buildvcs=false -ldflags '$(LDFLAGS)' -o dist/$$name/ ./cmd/probe-conformance; \
+		cp -R $(wildcard README.md LICENSE docs) dist/$$name/; \
+		ln -s probe-conformance dist/$$name/kubectl-probe_conformance; \
+		ln -s probe-conformance dist/$$name/kubectl_complete-probe_conformance; \
+		tar -C dist -czf dist/$$name.tar.gz $$name; \
+		rm -r dist/$$name; \
+	done
+	cd dist && $(if $(shell command -v sha256sum),sha256sum,shasum -a 256) *.tar.gz >SHA256SUMS
+
+clean: ## Remove what build and dist made
+	rm -rf bin dist $(WITNESSES)

@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"fmt"
+	"runtime"
+
+	"github.com/spf13/cobra"
+
+	"probe-conformance/internal/witnessimage"
+)
+
+func newImageCommand(s streams) *cobra.Command {
+	cmd := &cobra.Command{Use: "image", Short: "Save or publish the fixture image, with no container engine"}
+	cmd.AddCommand(newImageSaveCommand(s), newImagePushCommand(s))
+	return asGroup(cmd)
+}
+
+func newImageSaveCommand(s streams) *cobra.Command {
+	var arch string
+	cmd := &cobra.Command{
+		Use:   "save FILE",
+		Short: "Write the fixture image to an archive, under the name that gate uses by default",
+		Example: `  # Put the image on the nodes of a kind cluster
+  probe-conformance image save witness.tar
+  kind load image-archive witness.tar
+
+  # For Arm nodes, each of which then runs: ctr -n k8s.io images import witness.tar
+  probe-conformance image save --arch arm64 witness.tar`,
+		Args: takes("FILE"),
+		RunE: func(_ *cobra.Command, args []string) error {
+			name, err := witnessimage.Name()
+			if err != nil {
+				return err
+			}
+			if err := witnessimage.Save(args[0], arch); err != nil {
+				return err
+			}
+			_, err = fmt.Fprintln(s.Out, name)
+			return err
+		},
+	}
+	cmd.Flags().StringVar(&arch, "arch", runtime.GOARCH, "the nodes' architecture: amd64 or arm64")
+	_ = cmd.RegisterFlagCompletionFunc("arch", cobra.FixedCompletions(witnessimage.Architectures(), cobra.ShellCompDirectiveNoFileComp))
+	return cmd
+}
+
+func newImagePushCommand(s streams) *cobra.Command {
+	var insecure bool
+	cmd := &cobra.Command{
+		Use:   "push REPO",
+		Short: "Publish the fixture image for amd64 and arm64, and print its name",
+		Long: `Publish the fixture image for amd64 and arm64, and print its name. The tag is the image's content hash,
+unless REPO has one. Credentials are those of "docker login", credential helpers included.`,
+		Example: `  image=$(probe-conformance image push registry.example.com/tools/witness)
+  probe-conformance gate --image "$image"`,
+		Args:              takes("REPO"),
+		ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			name, err := witnessimage.Push(cmd.Context(), args[0], insecure)
+			if err != nil {
+				return err
+			}
+			_, err = fmt.Fprintln(s.Out, name)
+			return err
+		},
+	}
+	cmd.Flags().BoolVar(&insecure, "plain-http", false, "allow a registry that has no TLS")
+	return cmd
+}
