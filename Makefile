@@ -35,7 +35,7 @@ build: $(WITNESSES) ## Build bin/probe-conformance
 internal/witnessimage/bin/witness-%: $(WITNESS_SOURCES)
 	GOOS=linux GOARCH=$* GOAMD64=v1 GOARM64=v8.0 go build -trimpath -buildvcs=false -ldflags '-s -w -buildid=' -o $@ ./images/witness
 
-test: ## Run the project's own tests, which need no cluster
+test: $(WITNESSES) ## Run the project's own tests, which need no cluster
 	go test ./...
 
 lint: ## Run gofmt, go vet, golangci-lint, shellcheck and actionlint
