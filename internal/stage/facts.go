@@ -1,0 +1,24 @@
+package stage
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"probe-conformance/internal/report"
+)
+
+// Facts describes a cluster for a report.
+func Facts(name, server, version string, nodes []corev1.Node) report.Cluster {
+	cluster := report.Cluster{Name: name, Server: server, ServerVersion: version, Nodes: []report.Node{}}
+	for _, node := range nodes {
+		info := node.Status.NodeInfo
+		cluster.Nodes = append(cluster.Nodes, report.Node{
+			Name: node.Name, KubeletVersion: info.KubeletVersion, Runtime: info.ContainerRuntimeVersion,
+			OSImage: info.OSImage, Kernel: info.KernelVersion, Architecture: info.Architecture,
+		})
+	}
+	slices.SortFunc(cluster.Nodes, func(a, b report.Node) int { return strings.Compare(a.Name, b.Name) })
+	return cluster
+}
