@@ -19,7 +19,7 @@ func (r *Report) ExitStatus() int {
 		if result.Level != Required {
 			continue
 		}
-		if result.Outcome == Failed || result.Outcome == KnownBug && r.Strict {
+		if result.Breaks(r.Strict) {
 			return ExitBroken
 		}
 		unjudged = unjudged || result.Outcome == Inconclusive

@@ -1,0 +1,87 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"probe-conformance/internal/plain"
+)
+
+const (
+	excerptContext   = 3
+	excerptOffending = 6
+)
+
+// Excerpt is the few timeline lines that show a failure: the offending ones, marked with ">", after what led up to them.
+// With no offending event it is the end of the timeline.
+func (r Result) Excerpt() []string {
+	first := slices.IndexFunc(r.Timeline, func(event Event) bool { return event.Offending })
+	if first < 0 {
+		return lines(r.Timeline[max(0, len(r.Timeline)-excerptOffending):])
+	}
+	var lead, offending []Event
+	for _, event := range r.Timeline[:first] {
+		if event.Lane == LaneSpec || event.Subject == r.Timeline[first].Subject {
+			lead = append(lead, event)
+		}
+	}
+	for _, event := range r.Timeline[first:] {
+		if event.Offending {
+			offending = append(offending, event)
+		}
+	}
+	shown := min(len(offending), excerptOffending)
+	excerpt := lines(append(lead[max(0, len(lead)-excerptContext):], offending[:shown]...))
+	if shown < len(offending) {
+		excerpt = append(excerpt, fmt.Sprintf("> and %d more", len(offending)-shown))
+	}
+	return excerpt
+}
+
+func lines(events []Event) []string {
+	var lines []string
+	for _, event := range events {
+		lines = append(lines, event.Line())
+	}
+	return lines
+}
+
+// Line is the event as one line of safe text.
+func (e Event) Line() string {
+	mark, who := " ", e.Subject
+	if e.Offending {
+		mark = ">"
+	}
+	if e.Boot > 0 {
+		who += fmt.Sprintf(" boot %d", e.Boot)
+	}
+	if who = strings.TrimSpace(who); who != "" {
+		who += ": "
+	}
+	return plain.Clip(plain.Line(fmt.Sprintf("%s %6.2fs  %-9s  %s%s", mark, e.At, e.Lane, who, e.Text)), 240)
+}
+
+// Details explains, in safe text, a result that did not pass.
+func (r Result) Details() string {
+	var out strings.Builder
+	field := func(label string, lines ...string) {
+		for _, line := range lines {
+			if line != "" {
+				fmt.Fprintf(&out, "%-10s%s\n", label, plain.Line(line))
+				label = ""
+			}
+		}
+	}
+	field("Promise", r.Promise)
+	field("Source", r.Source)
+	field("Seen", strings.Split(plain.Block(r.Message), "\n")...)
+	if r.Bug != nil {
+		field("Known bug", r.Bug.Title+" ("+r.Bug.Versions+")", r.Bug.Link)
+	}
+	field("Ran on", r.Where())
+	field("Timeline", r.Excerpt()...)
+	field("Rewritten", r.Rewrites...)
+	field("Evidence", r.Evidence...)
+	return strings.TrimSuffix(out.String(), "\n")
+}

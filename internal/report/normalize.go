@@ -1,0 +1,44 @@
+package report
+
+import (
+	"cmp"
+	"math"
+	"slices"
+)
+
+// Normalized is a copy as it is saved: sorted, with times in whole milliseconds and no null where an array is due.
+func (r *Report) Normalized() *Report {
+	n := *r
+	n.SchemaVersion = SchemaVersion
+	n.Seconds = milliseconds(r.Seconds)
+	n.Clusters = append([]Cluster{}, r.Clusters...)
+	for i := range n.Clusters {
+		n.Clusters[i].Nodes = sorted(n.Clusters[i].Nodes, func(node Node) string { return node.Name })
+	}
+	n.Results = sorted(r.Results, func(result Result) string { return result.ID })
+	for i := range n.Results {
+		result := &n.Results[i]
+		result.Seconds = milliseconds(result.Seconds)
+		result.Timeline = sorted(result.Timeline, func(event Event) float64 { return event.At })
+		for j := range result.Timeline {
+			result.Timeline[j].At = milliseconds(result.Timeline[j].At)
+		}
+	}
+	n.Nodes = sorted(r.Nodes, func(node NodeResult) string { return node.Name })
+	return &n
+}
+
+func sorted[T any, K cmp.Ordered](items []T, key func(T) K) []T {
+	items = append([]T{}, items...)
+	slices.SortStableFunc(items, func(a, b T) int { return cmp.Compare(key(a), key(b)) })
+	return items
+}
+
+// milliseconds also drops what JSON cannot hold, so that one bad sum does not cost the whole report.
+func milliseconds(seconds float64) float64 {
+	rounded := math.Round(seconds*1000) / 1000
+	if math.IsNaN(rounded) || math.IsInf(rounded, 0) {
+		return 0
+	}
+	return rounded
+}
