@@ -83,13 +83,17 @@ func (c *Console) knownBugs(results []report.Result) {
 	}
 	c.heading(styleOf(report.KnownBug), fmt.Sprintf("KNOWN KUBERNETES BUGS (%s)", plain.Count(len(results), "behaviour")))
 	for _, group := range report.GroupByBug(results) {
-		c.line(span{bold, "  " + group.Bug.Title})
-		if group.Bug.Link != "" {
-			c.line(span{normal, fmt.Sprintf("  %s (affects %s)", group.Bug.Link, group.Bug.Versions)})
-		}
+		c.bug(group.Bug)
 		for _, result := range group.Results {
 			c.line(span{normal, "      " + result.ID + ": " + plain.Headline(result.Message)})
 		}
+	}
+}
+
+func (c *Console) bug(bug report.Bug) {
+	c.line(span{bold, "  " + bug.Title})
+	if bug.Link != "" {
+		c.line(span{normal, fmt.Sprintf("  %s (affects %s)", bug.Link, bug.Versions)})
 	}
 }
 

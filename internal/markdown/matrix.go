@@ -16,12 +16,9 @@ func Matrix(table matrix.Table) string {
 
 	var runs [][]string
 	for _, column := range table.Columns {
-		verdict, results := column.Verdict(), column.Report.Tally()
-		if column.CouldNotRun() {
-			results = verdict.Reason
-		}
+		verdict := column.Verdict()
 		runs = append(runs, []string{
-			text(column.Name()), verdict.Outcome().Symbol() + " " + verdict.Word, text(results), plain.Duration(column.Report.Seconds),
+			text(column.Name()), verdict.Outcome().Symbol() + " " + verdict.Word, text(column.Summary()), plain.Duration(column.Report.Seconds),
 		})
 	}
 	d.table([]string{"Kubernetes", "Verdict", "Behaviours", "Time"}, runs)

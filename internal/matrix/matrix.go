@@ -151,6 +151,14 @@ func (c Column) CouldNotRun() bool {
 	return len(c.Report.Results) == 0 && (c.Report.Error != "" || c.Report.Interrupted)
 }
 
+// Summary is the run's tally, or why it has none.
+func (c Column) Summary() string {
+	if c.CouldNotRun() {
+		return c.Report.Verdict().Reason
+	}
+	return c.Report.Tally()
+}
+
 // Verdict is the run's own.
 func (c Column) Verdict() report.Verdict {
 	verdict := c.Report.Verdict()
@@ -195,4 +203,15 @@ func (t Table) KnownBugs() []report.Bug {
 		bugs = append(bugs, group.Bug)
 	}
 	return bugs
+}
+
+// Outcomes lists those that occur in the row.
+func (r Row) Outcomes() []report.Outcome {
+	var outcomes []report.Outcome
+	for _, cell := range r.Cells {
+		if cell != nil && !slices.Contains(outcomes, cell.Outcome) {
+			outcomes = append(outcomes, cell.Outcome)
+		}
+	}
+	return outcomes
 }

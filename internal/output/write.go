@@ -12,6 +12,7 @@ import (
 	"probe-conformance/internal/compare"
 	"probe-conformance/internal/markdown"
 	"probe-conformance/internal/matrix"
+	"probe-conformance/internal/page"
 	"probe-conformance/internal/report"
 )
 
@@ -29,6 +30,7 @@ func Write(dir string, r *report.Report) error {
 func Render(dir string, r *report.Report) error {
 	return errors.Join(
 		save(dir, "junit.xml", func(w io.Writer) error { return encodeJUnit(w, r) }),
+		save(dir, "index.html", func(w io.Writer) error { return page.Run(w, r) }),
 		tellGitHub(markdown.Run(r), runAnnotations(r)),
 	)
 }
@@ -39,6 +41,7 @@ func WriteMatrix(dir string, reports []*report.Report) error {
 	text := markdown.Matrix(table)
 	return errors.Join(
 		writeAtomically(filepath.Join(dir, "matrix.md"), []byte(text)),
+		save(dir, "matrix.html", func(w io.Writer) error { return page.Matrix(w, table) }),
 		tellGitHub(text, nil),
 	)
 }

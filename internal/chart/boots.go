@@ -1,0 +1,83 @@
+package chart
+
+import (
+	"fmt"
+	"slices"
+
+	"probe-conformance/internal/report"
+)
+
+// boot is one incarnation of a container.
+type boot struct {
+	number      int
+	left, right int
+	// start is the event that announced it, if the timeline has that.
+	start *event
+}
+
+// boots reads only what the container itself witnessed, since the API server hears of a restart later.
+// A boot that was told to stop ends with its last sign of life, which leaves a back-off visible as a gap.
+func (l *layout) boots(s subject) []boot {
+	var boots []boot
+	lastSeen, stopping := 0, false
+	for i, e := range s.events {
+		if e.Boot == 0 || e.Lane != report.LaneContainer && !slices.Contains(probeLanes, e.Lane) {
+			continue
+		}
+		x := l.scale.x(e.At)
+		if len(boots) == 0 || e.Boot > boots[len(boots)-1].number {
+			if len(boots) > 0 {
+				boots[len(boots)-1].right = x
+				if stopping {
+					boots[len(boots)-1].right = lastSeen
+				}
+			}
+			boots, stopping = append(boots, boot{number: e.Boot, left: x, right: plotRight}), false
+			if e.Lane == report.LaneContainer && e.Tone == report.Good {
+				boots[len(boots)-1].start = &s.events[i]
+			}
+		}
+		if e.Boot == boots[len(boots)-1].number {
+			lastSeen = x
+			stopping = stopping || e.Lane == report.LaneContainer && e.Tone == report.Bad
+		}
+	}
+	return boots
+}
+
+func (l *layout) bootBars(boots []boot, y int) {
+	for _, b := range boots {
+		text := fmt.Sprintf("boot %d", b.number)
+		switch room := b.right - b.left - 9; {
+		case b.number > 1 && widthOf(text+" (restarted)") <= room:
+			text += " (restarted)"
+		case widthOf(text) > room:
+			text = fmt.Sprint(b.number)
+		}
+		l.bar("boot", b.left, b.right, y, text)
+	}
+}
+
+// missingStartup points at an absence, which has no mark of its own: a boot that was wrongly probed before any startup probe.
+func (l *layout) missingStartup(s subject, boots []boot, y int) {
+	if l.result.TimelineOmitted > 0 {
+		return
+	}
+	for _, b := range boots {
+		right, wronglyProbed := b.right, false
+		for _, e := range s.events {
+			if e.Boot != b.number {
+				continue
+			}
+			if e.Lane == report.LaneStartup {
+				right = l.scale.x(e.At) - 8
+				break
+			}
+			wronglyProbed = wronglyProbed || e.Offending && slices.Contains(probeLanes, e.Lane)
+		}
+		if wronglyProbed {
+			l.Boxes = append(l.Boxes, Box{"absence", b.left + 3, y - barHeight/2, max(right-b.left-3, 2), barHeight})
+			l.label("finding", b.left+9, y, "no startup probe", right-b.left-9)
+		}
+	}
+}
