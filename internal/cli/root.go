@@ -31,6 +31,8 @@ type streams struct {
 
 func commands(s streams) []*cobra.Command {
 	return []*cobra.Command{
+		newReportCommand(s),
+		newCompareCommand(s),
 		newImageCommand(s),
 		newVersionCommand(s),
 	}
