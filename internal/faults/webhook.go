@@ -1,0 +1,72 @@
+package faults
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+	certutil "k8s.io/client-go/util/cert"
+
+	"probe-conformance/internal/meddler"
+)
+
+// Webhook is the meddler, running beside a cluster's API server. It does nothing until a fault points requests at it.
+type Webhook struct {
+	client    kubernetes.Interface
+	name      string
+	address   string
+	authority []byte
+}
+
+// StartWebhook needs the image to be on the nodes already. The webhook listens on the control plane's loopback,
+// so that it depends on nothing that a fault may break: pod network, Services or DNS.
+func StartWebhook(ctx context.Context, client kubernetes.Interface, image string) (*Webhook, error) {
+	certificate, key, err := certutil.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
+	if err != nil {
+		return nil, fmt.Errorf("making the webhook's certificate: %w", err)
+	}
+	port := 20000 + rand.N(10000) // below NodePorts and ephemeral ports
+	webhook := &Webhook{client: client, name: fmt.Sprint("meddler-", port), address: fmt.Sprint("127.0.0.1:", port), authority: certificate}
+	meta := metav1.ObjectMeta{Name: webhook.name}
+
+	secret := &corev1.Secret{ObjectMeta: meta, StringData: map[string]string{
+		meddler.AddressEnv: webhook.address, meddler.ImageEnv: image, meddler.CertificateEnv: string(certificate), meddler.KeyEnv: string(key),
+	}}
+	pod := &corev1.Pod{ObjectMeta: meta, Spec: corev1.PodSpec{
+		HostNetwork:                  true,
+		AutomountServiceAccountToken: new(false),
+		NodeSelector:                 map[string]string{"node-role.kubernetes.io/control-plane": ""},
+		Tolerations:                  []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
+		Containers: []corev1.Container{{
+			Name: "webhook", Image: image, ImagePullPolicy: corev1.PullNever, Args: []string{"webhook"},
+			EnvFrom: []corev1.EnvFromSource{{SecretRef: &corev1.SecretEnvSource{LocalObjectReference: corev1.LocalObjectReference{Name: secret.Name}}}},
+		}},
+	}}
+	if _, err = client.CoreV1().Secrets(metav1.NamespaceSystem).Create(ctx, secret, metav1.CreateOptions{}); err == nil {
+		_, err = client.CoreV1().Pods(metav1.NamespaceSystem).Create(ctx, pod, metav1.CreateOptions{})
+	}
+	if err != nil {
+		return nil, errors.Join(fmt.Errorf("starting the webhook: %w", err), webhook.Stop(context.WithoutCancel(ctx)))
+	}
+	return webhook, nil
+}
+
+// Stop removes the webhook.
+func (w *Webhook) Stop(ctx context.Context) error {
+	core := w.client.CoreV1()
+	return errors.Join(
+		ignoreNotFound(core.Pods(metav1.NamespaceSystem).Delete(ctx, w.name, metav1.DeleteOptions{})),
+		ignoreNotFound(core.Secrets(metav1.NamespaceSystem).Delete(ctx, w.name, metav1.DeleteOptions{})))
+}
+
+func ignoreNotFound(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}
