@@ -1,0 +1,95 @@
+package cluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"probe-conformance/internal/cache"
+	"probe-conformance/internal/engine"
+)
+
+// kindLabel is on every container of a kind cluster, and holds its name.
+const kindLabel = "io.x-k8s.kind.cluster"
+
+// folder holds a cluster's kubeconfig. It is also the record that the cluster is ours.
+func (h *Host) folder(name string) string { return h.cache.Path("clusters", name) }
+
+func (h *Host) containers(ctx context.Context, cluster string) ([]string, error) {
+	out, err := h.engine.Output(ctx, "ps", "--all", "--filter=label="+kindLabel+"="+cluster, "--format={{.Names}}")
+	return strings.Fields(out), err
+}
+
+func (h *Host) remove(name string) error {
+	if err := h.removeContainers(name); err != nil {
+		return fmt.Errorf("cluster %s could not be removed (%w): try `probe-conformance e2e delete %s`", name, err, runOf(name))
+	}
+	return os.RemoveAll(h.folder(name))
+}
+
+// removeContainers goes on until none is listed, since one that was being created may turn up late.
+func (h *Host) removeContainers(cluster string) error {
+	var lastFailure error
+	err := poll(context.Background(), 2*time.Minute, func(ctx context.Context) (bool, error) {
+		names, err := h.containers(ctx, cluster)
+		if err != nil || len(names) == 0 {
+			return true, err
+		}
+		_, lastFailure = h.engine.Output(ctx, append([]string{"rm", "--force", "--volumes"}, names...)...)
+		return false, nil
+	})
+	if err != nil {
+		return errors.Join(err, lastFailure)
+	}
+	return nil
+}
+
+func runOf(cluster string) string {
+	run, _, _ := strings.Cut(strings.TrimPrefix(cluster, namePrefix), "-")
+	return run
+}
+
+// DeleteRun removes the clusters that a run kept or was killed over, and returns their names.
+func DeleteRun(ctx context.Context, runID string) (names []string, err error) {
+	dir, err := cache.Open()
+	if err != nil {
+		return nil, err
+	}
+	entries, _ := os.ReadDir(dir.Path("clusters")) // No folder, no clusters.
+	var runs []string
+	for _, entry := range entries {
+		runs = append(runs, runOf(entry.Name()))
+		if runOf(entry.Name()) == runID {
+			names = append(names, entry.Name())
+		}
+	}
+	if len(runs) == 0 {
+		return nil, errors.New("no run has a cluster left, so there is nothing to delete")
+	}
+	if len(names) == 0 {
+		return nil, fmt.Errorf("run %q has no cluster: name one of %s", runID, strings.Join(slices.Compact(runs), ", "))
+	}
+
+	engines, err := engine.Running(ctx, dir)
+	for _, running := range engines {
+		host := &Host{engine: running, cache: dir}
+		for _, name := range names {
+			err = errors.Join(err, host.removeContainers(name))
+		}
+		err = errors.Join(err, host.Close())
+	}
+	if err != nil {
+		return nil, err
+	}
+	if len(engines) == 0 {
+		return nil, fmt.Errorf("no engine is running, so the clusters of run %s are out of reach: start it, or run `probe-conformance e2e --keep` to start the private one, and try again", runID)
+	}
+	for _, name := range names {
+		err = errors.Join(err, os.RemoveAll(dir.Path("clusters", name)))
+	}
+	return names, err
+}

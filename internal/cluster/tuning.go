@@ -1,0 +1,84 @@
+package cluster
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
+)
+
+// kubeletPatch makes room for many small pods at once. A kubeadm that does not know a field drops it.
+const kubeletPatch = `kind: KubeletConfiguration
+failCgroupV1: false
+maxPods: 250
+kubeAPIQPS: 100
+kubeAPIBurst: 200
+`
+
+// cgroupfsPatch matches containerd's driver in the images that we build.
+const cgroupfsPatch = `kind: KubeletConfiguration
+cgroupDriver: cgroupfs
+`
+
+// flag is an extra argument of a component, which is named by its path in kubeadm's ClusterConfiguration.
+type flag struct{ component, name, value string }
+
+// controlPlaneFlags suit a cluster that lives for minutes on a busy machine.
+func controlPlaneFlags(controlPlanes int) []flag {
+	flags := []flag{
+		{"etcd/local", "unsafe-no-fsync", "true"},
+		{"controllerManager", "kube-api-qps", "200"},
+		{"controllerManager", "kube-api-burst", "400"},
+	}
+	if controlPlanes == 1 {
+		// A starved leader would lose its lease and exit.
+		flags = append(flags, flag{"controllerManager", "leader-elect", "false"}, flag{"scheduler", "leader-elect", "false"})
+	}
+	return flags
+}
+
+// kindConfig is the spec's topology with the tuning that every cluster gets. None of it bears on probes.
+// The topology's own patches come last, and so prevail.
+func (s Spec) kindConfig(name string) *v1alpha4.Cluster {
+	config := s.Topology.config.DeepCopy()
+	config.Name = name
+	if config.FeatureGates == nil {
+		config.FeatureGates = map[string]bool{}
+	}
+	maps.Copy(config.FeatureGates, s.FeatureGates)
+	if config.Networking.DNSSearch == nil {
+		// The host's search domains would lengthen every lookup of a missing name.
+		config.Networking.DNSSearch = &[]string{}
+	}
+
+	patches := []string{kubeletPatch}
+	if s.Image.built {
+		config.Networking.DisableDefaultCNI = true
+		patches = append(patches, cgroupfsPatch)
+	}
+	workers := 0
+	for _, node := range config.Nodes {
+		if node.Role == v1alpha4.WorkerRole {
+			workers++
+		}
+	}
+	patches = append(patches, flagsPatch(controlPlaneFlags(len(config.Nodes)-workers)))
+	config.KubeadmConfigPatches = append(patches, config.KubeadmConfigPatches...)
+	return config
+}
+
+// flagsPatch names no API version, so kind translates it for the kubeadm at hand.
+func flagsPatch(flags []flag) string {
+	argsOf := map[string][]string{}
+	for _, f := range flags {
+		argsOf[f.component] = append(argsOf[f.component], fmt.Sprintf("%q: %q", f.name, f.value))
+	}
+	patch := "kind: ClusterConfiguration\n"
+	for _, component := range slices.Sorted(maps.Keys(argsOf)) {
+		patch += fmt.Sprintf("%s: {extraArgs: {%s}}%s\n", strings.ReplaceAll(component, "/", ": {"),
+			strings.Join(argsOf[component], ", "), strings.Repeat("}", strings.Count(component, "/")))
+	}
+	return patch
+}

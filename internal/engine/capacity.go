@@ -1,0 +1,59 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+)
+
+// What a run takes, with room for its pods.
+const (
+	mebibyte         = 1 << 20
+	memoryForSpecs   = 1024 * mebibyte
+	memoryPerNode    = 384 * mebibyte
+	instancesPerNode = 32
+	watchesPerNode   = 4096
+)
+
+// capacity holds the limits that many nodes run into. Zero means unknown.
+type capacity struct {
+	memory, inotifyInstances, inotifyWatches int64
+}
+
+// CheckCapacity refuses a number of nodes that would fail slowly and obscurely.
+func (e *Engine) CheckCapacity(ctx context.Context, nodes int) error {
+	memory, err := e.Memory(ctx)
+	if err != nil {
+		return fmt.Errorf("asking the engine for its memory: %w", err)
+	}
+	return capacity{memory, inotifyLimit("max_user_instances"), inotifyLimit("max_user_watches")}.check(int64(nodes))
+}
+
+func (c capacity) check(nodes int64) error {
+	if need := memoryForSpecs + nodes*memoryPerNode; c.memory > 0 && c.memory < need {
+		return fmt.Errorf("the engine has %d MiB of memory and %d nodes need %d MiB: give its virtual machine more (Docker Desktop's Resources settings, or `podman machine set --memory`), or use a larger host",
+			c.memory/mebibyte, nodes, need/mebibyte)
+	}
+	for _, limit := range []struct {
+		name               string
+		have, need, advice int64
+	}{
+		{"max_user_instances", c.inotifyInstances, nodes * instancesPerNode, 1024},
+		{"max_user_watches", c.inotifyWatches, nodes * watchesPerNode, 524288},
+	} {
+		if limit.have > 0 && limit.have < limit.need {
+			return fmt.Errorf("fs.inotify.%[1]s is %[2]d and %[3]d nodes need %[4]d: run `sudo sysctl fs.inotify.%[1]s=%[5]d`",
+				limit.name, limit.have, nodes, limit.need, max(limit.need, limit.advice))
+		}
+	}
+	return nil
+}
+
+// inotifyLimit is zero on macOS, where the limit belongs to the engine's virtual machine.
+func inotifyLimit(name string) int64 {
+	content, _ := os.ReadFile("/proc/sys/fs/inotify/" + name)
+	limit, _ := strconv.ParseInt(strings.TrimSpace(string(content)), 10, 64)
+	return limit
+}

@@ -1,0 +1,174 @@
+// Package engine finds the container engine that kind's nodes run on, or provides a private one.
+package engine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"os/exec"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/google/go-containerregistry/pkg/name"
+
+	"probe-conformance/internal/cache"
+	"probe-conformance/internal/debian"
+	"probe-conformance/internal/process"
+	"probe-conformance/internal/progress"
+)
+
+// Flavour is the name of an engine's command.
+type Flavour string
+
+// The flavours.
+const (
+	Docker Flavour = "docker"
+	Podman Flavour = "podman"
+)
+
+// Engine is a running container engine.
+type Engine struct {
+	Flavour Flavour
+	// private is nil for the user's own engine.
+	private *daemon
+}
+
+// Open returns the user's Docker or Podman if one answers, and else starts or joins the private engine.
+func Open(ctx context.Context, dir cache.Dir, report progress.Reporter) (*Engine, error) {
+	found, absence := findExisting(ctx)
+	if found != nil {
+		report.Step("Engine: your %s", found.Flavour)
+		return found, nil
+	}
+	if ctx.Err() != nil {
+		return nil, ctx.Err()
+	}
+	if err := debian.CheckHost(); err != nil {
+		return nil, fmt.Errorf("%s, and a private engine cannot be set up because %w: install and start Docker or Podman, and check that `docker info` or `podman info` works for this user", absence, err)
+	}
+	report.Step("Engine: a private Docker with no uplink, because %s", absence)
+	private := newDaemon(dir)
+	if err := private.join(ctx, report); err != nil {
+		return nil, fmt.Errorf("setting up the private engine: %w", err)
+	}
+	return &Engine{Flavour: Docker, private: private}, nil
+}
+
+// Running returns the engines that answer now, and starts none. Each must be closed.
+func Running(ctx context.Context, dir cache.Dir) ([]*Engine, error) {
+	var engines []*Engine
+	if found, _ := findExisting(ctx); found != nil {
+		engines = append(engines, found)
+	}
+	private := newDaemon(dir)
+	joined, err := private.joinIfRunning(ctx)
+	if joined {
+		engines = append(engines, &Engine{Flavour: Docker, private: private})
+	}
+	return engines, err
+}
+
+func findExisting(ctx context.Context) (found *Engine, absence string) {
+	absence = "neither Docker nor Podman is installed"
+	for _, flavour := range []Flavour{Docker, Podman} {
+		if _, err := exec.LookPath(string(flavour)); err != nil {
+			continue
+		}
+		patient, cancel := context.WithTimeout(ctx, 20*time.Second)
+		err := process.Run(patient, string(flavour), "ps", "--quiet")
+		cancel()
+		if err == nil {
+			return &Engine{Flavour: flavour}, ""
+		}
+		absence = fmt.Sprintf("the %s command reaches no engine", flavour)
+	}
+	return nil, absence
+}
+
+// Close ends this run's use of the engine. The private one stops if no cluster or other run needs it.
+func (e *Engine) Close() error {
+	if e.private == nil {
+		return nil
+	}
+	return e.private.leave()
+}
+
+// Private is whether the engine is ours, and so has no uplink.
+func (e *Engine) Private() bool { return e.private != nil }
+
+// CLI is a self-contained command prefix for the engine's client.
+func (e *Engine) CLI() []string {
+	if e.private == nil {
+		return []string{string(e.Flavour)}
+	}
+	return e.private.cli()
+}
+
+// Env holds the entries that lead a program which runs the client by name, as kind does, to this engine.
+func (e *Engine) Env() []string {
+	if e.private == nil {
+		return nil
+	}
+	return e.private.env()
+}
+
+// Launcher is a command prefix for programs that must reach the engine's published ports. It may be nil.
+func (e *Engine) Launcher() []string {
+	if e.private == nil {
+		return nil
+	}
+	return []string{"nsenter", "--net=" + e.private.networkNamespace()}
+}
+
+// Dial connects to a port that the engine has published.
+func (e *Engine) Dial(ctx context.Context, network, address string) (net.Conn, error) {
+	if e.private == nil {
+		return new(net.Dialer).DialContext(ctx, network, address)
+	}
+	return dialInside(ctx, e.private.networkNamespace(), network, address)
+}
+
+// Command prepares a call of the engine's client.
+func (e *Engine) Command(ctx context.Context, args ...string) *exec.Cmd {
+	return process.Command(ctx, slices.Concat(e.CLI(), args)...)
+}
+
+// Output calls the engine's client and returns what it printed.
+func (e *Engine) Output(ctx context.Context, args ...string) (string, error) {
+	out, err := process.Output(e.Command(ctx, args...))
+	if failure, ok := errors.AsType[*process.Error](err); ok {
+		failure.Argv = slices.Concat([]string{string(e.Flavour)}, args)
+	}
+	return out, err
+}
+
+// HasImage is whether the engine holds the image.
+func (e *Engine) HasImage(ctx context.Context, image string) bool {
+	_, err := e.Output(ctx, "image", "inspect", "--format={{.Id}}", "--", image)
+	return err == nil
+}
+
+// Memory is how many bytes the engine's containers can use together.
+func (e *Engine) Memory(ctx context.Context) (int64, error) {
+	field := "{{.MemTotal}}"
+	if e.Flavour == Podman {
+		field = "{{.Host.MemTotal}}"
+	}
+	out, err := e.Output(ctx, "info", "--format="+field)
+	if err != nil {
+		return 0, err
+	}
+	return strconv.ParseInt(out, 10, 64)
+}
+
+// Qualify spells out the registry that Docker assumes and Podman would ask about.
+func (e *Engine) Qualify(image string) string {
+	first, _, nested := strings.Cut(image, "/")
+	if e.Flavour == Docker || nested && (strings.ContainsAny(first, ".:") || first == "localhost") {
+		return image
+	}
+	return strings.TrimPrefix(name.DefaultRegistry, "index.") + "/" + image
+}
