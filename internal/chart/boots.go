@@ -60,10 +60,11 @@ func (l *layout) bootBars(boots []boot, y int) {
 
 // missingStartup points at an absence, which has no mark of its own: a boot that was wrongly probed before any startup probe.
 func (l *layout) missingStartup(s subject, boots []boot, y int) {
-	if l.result.TimelineOmitted > 0 {
-		return
-	}
 	for _, b := range boots {
+		// A bounded timeline loses repeats and then its oldest events, so it has a boot's first probe if it has its start.
+		if b.start == nil {
+			continue
+		}
 		right, wronglyProbed := b.right, false
 		for _, e := range s.events {
 			if e.Boot != b.number {

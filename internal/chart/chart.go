@@ -79,7 +79,11 @@ func New(title string, result report.Result) Chart {
 	axisY := l.nextRow()
 	steps, subjects := split(events)
 	guides := l.steps(steps)
-	for _, s := range subjects {
+	for i, s := range subjects {
+		// A pod's own rows and its endpoints go on under the heading of its containers.
+		if s.isContainer() || i == 0 || subjects[i-1].pod() != s.pod() {
+			l.band(s.name)
+		}
 		l.subject(s)
 	}
 	for i := range guides {
@@ -143,10 +147,14 @@ type subject struct {
 	events []event
 }
 
+// pod is the first part of "pod/container" and of "pod in service", and the whole of any other name.
 func (s subject) pod() string {
-	pod, _, _ := strings.Cut(s.name, "/")
+	name, _, _ := strings.Cut(s.name, " in ")
+	pod, _, _ := strings.Cut(name, "/")
 	return pod
 }
+
+func (s subject) isContainer() bool { return strings.Contains(s.name, "/") }
 
 // split puts first the pods on which something went wrong, and keeps each pod beside its containers.
 func split(timeline []report.Event) (steps []event, subjects []subject) {

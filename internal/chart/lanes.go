@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"probe-conformance/internal/plain"
 	"probe-conformance/internal/report"
@@ -15,14 +16,16 @@ var (
 	knownLanes = slices.Concat([]report.Lane{report.LaneContainer}, probeLanes, stateLanes)
 )
 
-// subject draws one container, pod, Service or name: a heading, and a row for each lane that has events.
-func (l *layout) subject(s subject) {
+func (l *layout) band(name string) {
 	l.y += 6
 	l.Boxes = append(l.Boxes, Box{"band", 0, l.y, fullWidth, rowHeight})
-	l.label("subject", margin, l.nextRow(), cmp.Or(s.name, "cluster"), fullWidth-200)
+	l.label("subject", margin, l.nextRow(), cmp.Or(name, "cluster"), fullWidth-200)
 	l.y += 3
-	top := l.y
+}
 
+// subject draws one container, pod, Service or name: a row for each lane that has events.
+func (l *layout) subject(s subject) {
+	top := l.y
 	boots := l.boots(s)
 	lanes := slices.Clone(knownLanes)
 	byLane := map[report.Lane][]event{}
@@ -38,7 +41,11 @@ func (l *layout) subject(s subject) {
 			continue
 		}
 		y := l.nextRow()
-		l.label("lane", plotLeft-12, y, laneName(lane), plotLeft-12)
+		name := laneName(lane)
+		if lane == report.LaneReady && !s.isContainer() {
+			name = "pod ready"
+		}
+		l.label("lane", plotLeft-12, y, name, plotLeft-8)
 		switch {
 		case lane == report.LaneContainer:
 			l.bootBars(boots, y)
@@ -96,12 +103,19 @@ func (l *layout) states(events []event, y int) {
 	}
 	changes := slices.CompactFunc(slices.Clone(events), func(a, b event) bool { return a.Tone == b.Tone && a.Text == b.Text })
 	for i, e := range changes {
-		left, right := l.scale.x(e.At), plotRight
-		if i+1 < len(changes) {
-			right = l.scale.x(changes[i+1].At)
+		text := e.Text
+		if _, service, found := strings.Cut(e.Subject, " in "); found {
+			text += " in " + service
 		}
-		l.bar(toneName(e.Tone), left, right, y, e.Text)
+		l.bar(toneName(e.Tone), l.scale.x(e.At), l.endOfState(changes, i), y, text)
 	}
+}
+
+func (l *layout) endOfState(events []event, i int) int {
+	if i+1 < len(events) {
+		return l.scale.x(events[i+1].At)
+	}
+	return plotRight
 }
 
 func (l *layout) bar(kind string, left, right, y int, text string) {
@@ -125,7 +139,11 @@ func (l *layout) offence(events []event, y int) {
 		for i+1 < len(events) && events[i+1].Offending {
 			i++
 		}
-		l.Boxes = append(l.Boxes, Box{"offence", left - 10, y - 11, l.scale.x(events[i].At) - left + 20, 22})
+		right, padding := l.scale.x(events[i].At), 10
+		if slices.Contains(stateLanes, events[i].Lane) {
+			right, padding = l.endOfState(events, i), 2
+		}
+		l.Boxes = append(l.Boxes, Box{"offence", left - padding, y - rowHeight/2, right - left + 2*padding, rowHeight})
 	}
 
 	first := offending[0]

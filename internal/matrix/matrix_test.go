@@ -1,0 +1,59 @@
+package matrix
+
+import (
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"probe-conformance/internal/report"
+	"probe-conformance/internal/report/reporttest"
+)
+
+func TestColumnsAreInOrderOfVersionAndHaveUniqueNames(t *testing.T) {
+	nftables := reporttest.Run("1.34.3")
+	nftables.Config = "nftables"
+	table := New([]*report.Report{
+		nftables, reporttest.Run("1.34.10"), reporttest.Run("1.34.3"), reporttest.Run("1.9.0-eks-abc"), reporttest.Run("1.34.3"), {},
+	})
+	var names []string
+	for _, column := range table.Columns {
+		names = append(names, column.Name())
+	}
+	NewWithT(t).Expect(names).To(Equal([]string{"unknown", "1.9.0-eks-abc", "1.34.3", "1.34.3 run 2", "1.34.3 nftables", "1.34.10"}))
+}
+
+func TestDifferencesComeFirstAndARunThatNeverStartedMakesNone(t *testing.T) {
+	g := NewWithT(t)
+	older, newer := reporttest.Run("1.30.3"), reporttest.Run("1.34.3")
+	for id, outcomes := range map[string][2]report.Outcome{
+		"a/same": {report.Passed, report.Passed}, "b/new-feature": {report.Skipped, report.Passed},
+		"c/broken": {report.Failed, report.Failed}, "d/regressed": {report.Passed, report.KnownBug},
+		"e/never": {report.Skipped, report.Skipped}, "f/broken-feature": {report.Skipped, report.Failed},
+	} {
+		older.Results = append(older.Results, reporttest.Result(id, outcomes[0]))
+		newer.Results = append(newer.Results, reporttest.Result(id, outcomes[1]))
+	}
+	table := New([]*report.Report{newer, {Kubernetes: "1.32", Error: "no image"}, older})
+
+	var rows []string
+	for _, group := range table.Groups {
+		for _, row := range group.Rows {
+			rows = append(rows, group.Title+": "+row.ID)
+		}
+	}
+	g.Expect(rows).To(Equal([]string{
+		"Differences: d/regressed", "Differences: f/broken-feature", "Not passing in any run: c/broken",
+		"Passing wherever they ran: b/new-feature", "Passing in every run: a/same", "Skipped in every run: e/never",
+	}))
+	g.Expect(table.Columns[1].Verdict().Word).To(Equal("Could not run"))
+	g.Expect(table.Columns[1].Summary()).To(Equal("no image"))
+	g.Expect(table.Groups[0].Rows[0].Cells).To(HaveExactElements(HaveField("Outcome", report.Passed), BeNil(), HaveField("Outcome", report.KnownBug)))
+}
+
+func TestTheGravestVerdictWins(t *testing.T) {
+	g := NewWithT(t)
+	passed, unjudged := reporttest.Large(1, 0, 0), &report.Report{Interrupted: true}
+	g.Expect(New([]*report.Report{passed, passed}).Verdict().Status).To(Equal(report.ExitHolds))
+	g.Expect(New([]*report.Report{passed, unjudged}).Verdict().Status).To(Equal(report.ExitCannotJudge))
+	g.Expect(New([]*report.Report{reporttest.Mixed(), unjudged}).Verdict().Status).To(Equal(report.ExitBroken))
+}

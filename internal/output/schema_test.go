@@ -1,0 +1,47 @@
+package output
+
+import (
+	"bytes"
+	"os"
+	"path/filepath"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	"github.com/santhosh-tekuri/jsonschema/v6"
+
+	"probe-conformance/internal/report"
+	"probe-conformance/internal/report/reporttest"
+)
+
+// validate is stricter than the published schema: it refuses a property that the schema forgot to describe.
+func validate(g Gomega, path string) error {
+	published, err := os.ReadFile("../../docs/report.schema.json")
+	g.Expect(err).NotTo(HaveOccurred())
+	closed := bytes.ReplaceAll(published, []byte(`"properties":`), []byte(`"additionalProperties": false, "properties":`))
+	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(closed))
+	g.Expect(err).NotTo(HaveOccurred())
+	compiler := jsonschema.NewCompiler()
+	compiler.AssertFormat()
+	g.Expect(compiler.AddResource("report.schema.json", document)).To(Succeed())
+
+	content, err := os.ReadFile(path)
+	g.Expect(err).NotTo(HaveOccurred())
+	instance, err := jsonschema.UnmarshalJSON(bytes.NewReader(content))
+	g.Expect(err).NotTo(HaveOccurred())
+	return compiler.MustCompile("report.schema.json").Validate(instance)
+}
+
+func TestWhatIsWrittenMeetsTheSchema(t *testing.T) {
+	g := NewWithT(t)
+	check := func(r *report.Report) error {
+		dir := t.TempDir()
+		g.Expect(Write(dir, r)).To(Succeed())
+		return validate(g, filepath.Join(dir, report.FileName))
+	}
+	swept := reporttest.Mixed()
+	swept.Command, swept.Nodes = "gate", []report.NodeResult{reporttest.Node("worker", report.Failed)}
+	g.Expect(check(swept)).To(Succeed())
+	g.Expect(check(&report.Report{Command: "e2e", Error: "no engine"})).To(Succeed())
+	g.Expect(check(&report.Report{Command: "e2e", Interrupted: true, Clusters: []report.Cluster{{}}})).To(Succeed())
+	g.Expect(check(reporttest.Run("1.34.3", reporttest.Result("a/b", "flaky")))).To(MatchError(ContainSubstring("/results/0/outcome")))
+}

@@ -1,0 +1,68 @@
+package report_test
+
+import (
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"probe-conformance/internal/report"
+	"probe-conformance/internal/report/reporttest"
+)
+
+func TestVerdict(t *testing.T) {
+	type change func(*report.Report)
+	add := func(level report.Level, outcome report.Outcome) change {
+		return func(r *report.Report) { r.Results = append(r.Results, report.Result{Level: level, Outcome: outcome}) }
+	}
+	node := func(outcome report.Outcome) change {
+		return func(r *report.Report) { r.Nodes = append(r.Nodes, reporttest.Node("n", outcome)) }
+	}
+	passed, failed := add(report.Required, report.Passed), add(report.Required, report.Failed)
+	bug, inconclusive := add(report.Required, report.KnownBug), add(report.Required, report.Inconclusive)
+	for name, c := range map[string]struct {
+		changes []change
+		status  int
+		reason  string
+	}{
+		"passed":            {[]change{passed}, 0, "Every required behaviour that ran holds."},
+		"advisory":          {[]change{passed, add(report.Advisory, report.Failed), add(report.Advisory, report.Inconclusive)}, 0, "holds."},
+		"known bug":         {[]change{bug}, 0, "except 1 behaviour with a known Kubernetes bug"},
+		"strict":            {[]change{bug, func(r *report.Report) { r.Strict = true }}, 1, "under --strict"},
+		"failure outranks":  {[]change{inconclusive, failed}, 1, "1 required behaviour did not hold."},
+		"inconclusive":      {[]change{passed, inconclusive}, 2, "could not be tested"},
+		"all skipped":       {[]change{add(report.Required, report.Skipped)}, 2, "Nothing ran."},
+		"failed set-up":     {[]change{func(r *report.Report) { r.Error = "no engine\nlog" }}, 2, "no engine"},
+		"interrupted":       {[]change{failed, func(r *report.Report) { r.Interrupted = true }}, 130, "partial"},
+		"broken node":       {[]change{inconclusive, node(report.Failed)}, 1, "The sweep found 1 broken node."},
+		"untested node":     {[]change{passed, node(report.Inconclusive)}, 2, "--allow-untested"},
+		"untested, allowed": {[]change{passed, node(report.Inconclusive), func(r *report.Report) { r.AllowUntested = true }}, 0, "holds."},
+		"nodes only":        {[]change{node(report.Passed), func(r *report.Report) { r.Selection.NodesOnly = true }}, 0, "healthy"},
+	} {
+		r := &report.Report{}
+		for _, apply := range c.changes {
+			apply(r)
+		}
+		NewWithT(t).Expect(r.Verdict()).To(And(HaveField("Status", c.status), HaveField("Reason", ContainSubstring(c.reason))), name)
+	}
+}
+
+func TestRerunIsQuotedForAShell(t *testing.T) {
+	g := NewWithT(t)
+	r := reporttest.Run("1.34.3")
+	r.Config = "nftables"
+	g.Expect(r.Rerun("http/a.b")).To(Equal(`probe-conformance e2e --k8s 1.34.3 --config nftables --focus '^http/a\.b$'`))
+	r.Kubernetes = "1;reboot"
+	g.Expect(r.Rerun("a/b")).To(ContainSubstring(`--k8s '1;reboot'`))
+	r.Command = "gate"
+	g.Expect(r.Rerun("a/b")).To(Equal(`probe-conformance gate --focus '^a/b$'`))
+}
+
+func TestExcerptLeadsUpToTheOffence(t *testing.T) {
+	NewWithT(t).Expect(reporttest.Mixed().Results[0].Excerpt()).To(HaveExactElements(
+		"    5.00s  liveness   slow/app boot 1: failed",
+		HaveSuffix("boot 1: SIGTERM"),
+		HaveSuffix("boot 2: booted"),
+		">   8.00s  liveness   slow/app boot 2: passed",
+		HavePrefix(">"), HavePrefix(">"), HavePrefix(">"),
+	))
+}
