@@ -1,0 +1,128 @@
+// Package prove runs the suite against buggy releases and broken clusters, and says what it caught.
+package prove
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+
+	"probe-conformance/internal/behaviour"
+	"probe-conformance/internal/faults"
+)
+
+// Case is one bug or fault, and what the suite must make of it.
+type Case struct {
+	Name    string
+	Summary string
+	// Issues are upstream reports, as "owner/repository#number".
+	Issues []string
+
+	// Bad and Good are the clusters of a replay.
+	Bad, Good Setup
+	// Fault goes into the shared cluster, whose healthy state is the control.
+	Fault faults.Fault
+
+	// Catchers matches the behaviours that must all fail. A case with none is harmless: nothing may fail.
+	Catchers string
+	// Symptom is how they must fail, if that matters.
+	Symptom string
+	// Also matches further behaviours to run. They may fail or not.
+	Also string
+
+	// Compiled cases need Kubernetes compiled where no registry is reachable, and run only when asked for.
+	Compiled bool
+	// Blunt faults stop a spec before it reaches its own promise, so the reverse view counts them apart.
+	Blunt bool
+}
+
+// Setup is a kind of cluster.
+type Setup struct {
+	Version string
+	// GateOff is a kubelet feature gate to turn off.
+	GateOff string
+}
+
+// shared is a release with no known probe bug that needs no compiling.
+var shared = Setup{Version: "1.34.3"}
+
+func (s Setup) String() string {
+	if s.GateOff != "" {
+		return fmt.Sprintf("%s with %s=false", s.Version, s.GateOff)
+	}
+	return s.Version
+}
+
+func (c Case) isReplay() bool   { return c.Fault == nil }
+func (c Case) isHarmless() bool { return c.Catchers == "" }
+
+func (c Case) subject() Setup {
+	if c.isReplay() {
+		return c.Bad
+	}
+	return shared
+}
+
+func (c Case) control() Setup {
+	if c.isReplay() {
+		return c.Good
+	}
+	return shared
+}
+
+// matcher anchors the pattern, so that "http/query-string" does not also mean every ID that begins so.
+func matcher(pattern string) *regexp.Regexp { return regexp.MustCompile("^(?:" + pattern + ")$") }
+
+func matching(all []behaviour.Behaviour, pattern string) []behaviour.Behaviour {
+	matches := matcher(pattern).MatchString
+	return slices.DeleteFunc(slices.Clone(all), func(b behaviour.Behaviour) bool { return !matches(b.ID) })
+}
+
+func (c Case) runs() string { return c.Catchers + "|" + c.Also }
+
+// Cases lists every case.
+func Cases() []Case { return slices.Concat(replays, harmless, injected) }
+
+// The names of sets of cases.
+const (
+	defaultSet  = "default"
+	compiledSet = "compiled"
+	replaySet   = "replays"
+	faultSet    = "faults"
+)
+
+// Sets lists the names that stand for several cases.
+func Sets() []string { return []string{defaultSet, replaySet, faultSet, compiledSet} }
+
+func (c Case) answersTo(name string) bool {
+	switch name {
+	case defaultSet:
+		return !c.Compiled
+	case compiledSet:
+		return c.Compiled
+	case replaySet:
+		return c.isReplay() && !c.Compiled
+	case faultSet:
+		return !c.isReplay()
+	}
+	return c.Name == name
+}
+
+// Choose returns the cases and sets of these names, or the default set when there are none.
+func Choose(all []Case, names []string) ([]Case, error) {
+	if len(names) == 0 {
+		names = []string{defaultSet}
+	}
+	for _, name := range names {
+		if !slices.ContainsFunc(all, func(c Case) bool { return c.answersTo(name) }) {
+			return nil, fmt.Errorf("there is no case %q: `probe-conformance prove --list` shows the cases, and the sets are %s", name, strings.Join(Sets(), ", "))
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(c Case) bool { return !slices.ContainsFunc(names, c.answersTo) }), nil
+}
+
+// NeedsMeddler is whether the case's fault is one that the meddler program carries out.
+func (c Case) NeedsMeddler() bool {
+	_, onAdmission := c.Fault.(faults.Admission)
+	return onAdmission
+}

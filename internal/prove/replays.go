@@ -1,0 +1,55 @@
+package prove
+
+const execTimeoutGate = "ExecProbeTimeout"
+
+// replays are real Kubernetes bugs, each on a release that has it and on one that does not.
+var replays = []Case{
+	{
+		Name: "startup-skipped-after-restart", Summary: "A restarted container gets no startup probe",
+		Issues: []string{"kubernetes/kubernetes#101064", "kubernetes/kubernetes#102230"},
+		Bad:    Setup{Version: "1.21.0"}, Good: Setup{Version: "1.21.2"},
+		Catchers: "startup/reruns-after-restart", Also: "startup/reruns-after-.*",
+	},
+	{
+		Name: "readiness-stops-on-termination", Summary: "A terminating pod is no longer probed for readiness",
+		Issues: []string{"kubernetes/kubernetes#110309"},
+		Bad:    Setup{Version: "1.23.6"}, Good: Setup{Version: "1.24.3"},
+		Catchers: "termination/readiness-continues-(http|exec)",
+	},
+	{
+		Name: "header-names-case-sensitive", Summary: "A lower-case header name does not replace the default header",
+		Issues: []string{"kubernetes/kubernetes#117182"},
+		Bad:    Setup{Version: "1.24.3"}, Good: Setup{Version: "1.31.4"},
+		Catchers: "http/header-names-ignore-case",
+	},
+	{
+		Name: "exec-timeout-ignored-1.32", Summary: "An exec probe that times out does not fail",
+		Issues: []string{"kubernetes/kubernetes#94115"},
+		Bad:    Setup{Version: "1.32.3", GateOff: execTimeoutGate}, Good: Setup{Version: "1.32.3"},
+		Catchers: "exec/timeout-fails",
+	},
+	{
+		Name: "exec-timeout-ignored", Summary: "An exec probe that times out does not fail",
+		Issues: []string{"kubernetes/kubernetes#94115"},
+		Bad:    Setup{Version: shared.Version, GateOff: execTimeoutGate}, Good: shared,
+		Catchers: "exec/timeout-fails",
+	},
+	{
+		Name: "sidecar-startup-abandoned", Summary: "The startup probe of a sidecar that crashed is abandoned in a pod that never restarts",
+		Issues: []string{"kubernetes/kubernetes#132826"},
+		Bad:    Setup{Version: "1.34.0"}, Good: shared,
+		Catchers: "sidecar/startup-survives-crashes",
+	},
+	{
+		Name: "started-inherited", Summary: "A restarted container inherits `started`, so liveness runs before its startup probe",
+		Issues: []string{"kubernetes/kubernetes#141155"},
+		Bad:    Setup{Version: "1.37.2"}, Good: shared, Compiled: true,
+		Catchers: "startup/reruns-after-restart", Also: "startup/reruns-after-.*",
+	},
+	{
+		Name: "exec-readiness-stops-on-termination", Summary: "A terminating pod's exec readiness probe no longer runs",
+		Issues: []string{"kubernetes/kubernetes#140882"},
+		Bad:    Setup{Version: "1.36.6"}, Good: Setup{Version: "1.37.2"}, Compiled: true,
+		Catchers: "termination/readiness-continues-exec",
+	},
+}
