@@ -9,6 +9,7 @@ import (
 
 	"probe-conformance/internal/report"
 	"probe-conformance/internal/report/reporttest"
+	_ "probe-conformance/internal/seeded"
 )
 
 func texts(c Chart) []string {

@@ -17,6 +17,7 @@ import (
 	"probe-conformance/internal/plain"
 	"probe-conformance/internal/report"
 	"probe-conformance/internal/report/reporttest"
+	_ "probe-conformance/internal/seeded"
 )
 
 var tag = regexp.MustCompile(`<[^>]*>`)

@@ -15,6 +15,7 @@ import (
 
 	"probe-conformance/internal/report"
 	"probe-conformance/internal/report/reporttest"
+	_ "probe-conformance/internal/seeded"
 )
 
 // TestMain keeps made-up failures out of the job that runs these tests.

@@ -8,6 +8,8 @@ import (
 
 	. "github.com/onsi/gomega"
 	"pgregory.net/rapid"
+
+	_ "probe-conformance/internal/seeded"
 )
 
 func TestWhatWouldActIsSpelledOut(t *testing.T) {

@@ -16,6 +16,7 @@ import (
 
 	"probe-conformance/internal/report"
 	"probe-conformance/internal/report/reporttest"
+	_ "probe-conformance/internal/seeded"
 )
 
 var encodings = []encoding.Encoding{

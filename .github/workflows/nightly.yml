@@ -1,0 +1,90 @@
+name: Nightly matrix
+
+on:
+  schedule:
+    - cron: "17 2 * * *"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+concurrency: nightly
+
+jobs:
+  plan:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 5
+    outputs:
+      cells: ${{ steps.list.outputs.cells }}
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - id: list
+        run: jq --raw-output '"cells=" + (.cells | tojson)' matrix.json >>"$GITHUB_OUTPUT"
+
+  cell:
+    name: ${{ matrix.kubernetes }} ${{ matrix.config }}
+    needs: plan
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        include: ${{ fromJSON(needs.plan.outputs.cells) }}
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/setup
+      # The step's limit is below the job's, so that there is time left to upload.
+      - run: make e2e K8S="$K8S" CONFIG="$CONFIG" REPORT_DIR="reports/nightly/$K8S-$CONFIG"
+        timeout-minutes: 50
+        env:
+          K8S: ${{ matrix.kubernetes }}
+          CONFIG: ${{ matrix.config }}
+      - uses: actions/upload-artifact@v6
+        if: always()
+        with:
+          name: cell-${{ matrix.kubernetes }}-${{ matrix.config }}
+          path: reports/nightly
+          overwrite: true
+          retention-days: 7
+
+  merge:
+    needs: cell
+    if: ${{ !cancelled() }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 15
+    permissions:
+      contents: read
+      actions: read # to fetch the previous night's artifact
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/setup
+      - uses: actions/download-artifact@v7
+        with:
+          pattern: cell-*
+          path: reports/nightly
+          merge-multiple: true
+      - name: Fetch the previous night
+        env:
+          GH_TOKEN: ${{ github.token }}
+        # A night that was cancelled has no artifact, so take the latest that has one.
+        run: |
+          runs=$(gh run list --workflow nightly.yml --branch "$GITHUB_REF_NAME" --status completed --limit 7 --json databaseId --jq '.[].databaseId')
+          for run in $runs; do
+            gh run download "$run" --name matrix --dir reports/previous && exit 0
+          done
+          echo "::notice::There is no earlier night to compare with."
+      - run: make merge REPORT_DIR=reports/nightly PREVIOUS=reports/previous
+        if: ${{ !cancelled() }}
+      - uses: actions/upload-artifact@v6
+        if: always()
+        with:
+          name: matrix
+          path: reports/nightly
+          overwrite: true
+          retention-days: 30

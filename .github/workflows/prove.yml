@@ -1,0 +1,31 @@
+name: Weekly proof
+
+on:
+  schedule:
+    - cron: "43 4 * * 0"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+concurrency: prove
+
+jobs:
+  prove:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 180
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/setup
+      # The step's limit is below the job's, so that there is time left to upload.
+      - run: make prove REPORT_DIR=reports/prove
+        timeout-minutes: 170
+      - uses: actions/upload-artifact@v6
+        if: always()
+        with:
+          name: prove
+          path: reports/prove
+          overwrite: true
+          retention-days: 30

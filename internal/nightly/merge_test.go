@@ -1,0 +1,48 @@
+package nightly
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"probe-conformance/internal/console"
+	"probe-conformance/internal/output"
+	"probe-conformance/internal/report"
+	"probe-conformance/internal/report/reporttest"
+)
+
+func TestMerge(t *testing.T) {
+	t.Setenv("GITHUB_ACTIONS", "")
+	cells := []Cell{{"1.33", "default"}, {"1.34", "nftables"}}
+	night := func(outcomes ...report.Outcome) string {
+		root := t.TempDir()
+		for i, outcome := range outcomes {
+			g := NewWithT(t)
+			dir, err := output.PrepareDir(filepath.Join(root, cells[i].Folder()))
+			g.Expect(err).NotTo(HaveOccurred())
+			g.Expect(output.Write(dir, reporttest.Run(cells[i].Kubernetes+".1", reporttest.Result("a/b", outcome)))).To(Succeed())
+		}
+		return root
+	}
+	const passed, bug = report.Passed, report.KnownBug
+	for name, c := range map[string]struct {
+		tonight, previous string
+		status            int
+		printed           string
+	}{
+		"the first night":     {night(passed, bug), "", 0, "2 of 2 runs passed"},
+		"a new cell":          {night(passed, bug), night(passed), 0, "1.34-nftables is not compared"},
+		"a job that died":     {night(passed), night(passed, passed), 2, "1.34 nftables  Could not run"},
+		"an upgrade to a bug": {night(bug), night(passed, passed), 1, "a/b: passed -> known bug"},
+		"still failing":       {night(passed, report.Failed), night(passed, report.Failed), 1, "Still failing"},
+	} {
+		g := NewWithT(t)
+		var out strings.Builder
+		g.Expect(Merge(console.New(&out), cells, c.tonight, c.previous)).To(Equal(c.status), name)
+		g.Expect(out.String()).To(ContainSubstring(c.printed), name)
+		g.Expect(os.ReadFile(filepath.Join(c.tonight, "matrix.md"))).To(ContainSubstring("| 1.34"), name)
+	}
+}
