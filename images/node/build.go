@@ -28,7 +28,7 @@ import (
 const BuiltLabel = "probe-conformance.invalid/built"
 
 // revision is part of every cache key. Raise it when a change to this package's code alters an image.
-const revision = 1
+const revision = 2
 
 //go:embed files programs
 var embedded embed.FS
@@ -99,7 +99,7 @@ func (b Builder) Build(ctx context.Context, version release.Version) (string, er
 	if err != nil {
 		return "", err
 	}
-	defer b.Progress.Wait("the node image to be assembled")()
+	defer b.Progress.Wait("Assembling the node image")()
 	return image, b.load(ctx, image, func(w io.Writer) error { return writeRoot(ctx, w, version, gathered) })
 }
 

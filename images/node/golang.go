@@ -37,8 +37,7 @@ func downloadModule(ctx context.Context, scratch, module string) (string, error)
 // program compiles one of programs/. Each is a module of its own, under names that can be embedded.
 func (b Builder) program(ctx context.Context, name string) (string, error) {
 	return b.Cache.Ensure(ctx, name+"-"+fingerprint("", "programs/"+name+".*"), func(out, scratch string) error {
-		b.Progress.Step("Compiling %s (a few minutes, once)", name)
-		defer b.Progress.Wait(name + " to compile")()
+		defer b.Progress.Wait("Compiling " + name)()
 		for extension, file := range map[string]string{".go": "main.go", ".mod": "go.mod", ".sum": "go.sum"} {
 			if err := os.WriteFile(filepath.Join(scratch, file), embeddedFile("programs/"+name+extension), 0o644); err != nil {
 				return err

@@ -38,8 +38,8 @@ func (b Builder) kubernetes(ctx context.Context, version release.Version) (strin
 			return fmt.Errorf("no release %s of Kubernetes was found (%w, and Go says %.200q): check the version, or give only its minor, 1.%d",
 				version, absent, err, version.Minor)
 		}
-		b.Progress.Step("Compiling Kubernetes %s (about 16 CPU-minutes, once), because %v", version, absent)
-		defer b.Progress.Wait("Kubernetes " + version.String() + " to compile")()
+		b.Progress.Step("Kubernetes %s comes from its Go module, which takes about 16 CPU-minutes once, because %v", version, absent)
+		defer b.Progress.Wait("Compiling Kubernetes " + version.String())()
 		if err := compileKubernetes(ctx, version, source, out, scratch); err != nil {
 			return fmt.Errorf("compiling Kubernetes %s: %w", version, err)
 		}
@@ -54,7 +54,7 @@ func (b Builder) fetchKubernetes(ctx context.Context, version release.Version, o
 	if found < 0 {
 		return errors.New("neither micromamba nor conda is on PATH")
 	}
-	defer b.Progress.Wait("Kubernetes " + version.String() + " from conda-forge")()
+	defer b.Progress.Wait("Asking conda-forge for Kubernetes " + version.String())()
 	prefix := filepath.Join(scratch, "conda")
 	argv := []string{clients[found], "create", "--yes", "--quiet", "--prefix", prefix, "--override-channels", "--channel", "conda-forge"}
 	for _, part := range []string{"server", "node", "client"} {

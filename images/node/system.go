@@ -45,6 +45,8 @@ var hostUnits = []string{
 var systemLinks = map[string]string{
 	"usr/sbin/init":            "/usr/lib/systemd/systemd",
 	"usr/local/bin/containerd": "/usr/bin/containerd",
+	// Debian's containerd looks for plugins here.
+	"usr/lib/cni": "/opt/cni/bin",
 
 	"etc/systemd/system/systemd-binfmt.service":                        "/dev/null",
 	"etc/systemd/system/multi-user.target.wants/containerd.service":    "../containerd.service",
@@ -67,8 +69,7 @@ var systemEdits = []struct{ file, pattern, replacement string }{
 // system returns an archive of the node's operating system, which all releases share.
 func (b Builder) system(ctx context.Context) (string, error) {
 	return b.Cache.Ensure(ctx, "node-system-"+fingerprint(recipe())+".tar", func(out, scratch string) error {
-		b.Progress.Step("Building the node's system from Debian %s", debian.Suite)
-		defer b.Progress.Wait("the node's Debian packages")()
+		defer b.Progress.Wait("Building the node's system from Debian " + debian.Suite)()
 		kind, err := downloadModule(ctx, scratch, kindModule)
 		if err != nil {
 			return fmt.Errorf("getting kind's node files: %w", err)

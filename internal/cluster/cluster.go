@@ -72,7 +72,7 @@ func (h *Host) Create(ctx context.Context, spec Spec) (*Cluster, error) {
 		return nil, fmt.Errorf("claiming the name %s: %w", c.Name, err)
 	}
 
-	done := h.progress.Wait("cluster " + c.Name)
+	done := h.progress.Wait(fmt.Sprintf("Creating cluster %s, of %d nodes", c.Name, len(spec.Topology.config.Nodes)))
 	err := c.bringUp(ctx, spec)
 	done()
 	switch {

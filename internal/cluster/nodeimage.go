@@ -86,8 +86,7 @@ func (h *Host) pull(ctx context.Context, image string) error {
 	if h.engine.HasImage(ctx, image) {
 		return nil
 	}
-	h.progress.Step("Pulling %s", withoutDigest(image))
-	defer h.progress.Wait("the node image to be pulled")()
+	defer h.progress.Wait("Pulling " + withoutDigest(image))()
 	_, err := h.engine.Output(ctx, "pull", "--quiet", "--", h.engine.Qualify(image))
 	if failure, ok := errors.AsType[*process.Error](err); ok {
 		return fmt.Errorf("%s could not be pulled (%s)", withoutDigest(image), failure.Reason())

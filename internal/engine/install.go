@@ -38,8 +38,7 @@ func (d *daemon) install(ctx context.Context, report progress.Reporter) error {
 		return err
 	}
 	_, err = d.cache.Ensure(ctx, programsEntry, func(out, scratch string) error {
-		report.Step("Unpacking Docker into %s", d.cache)
-		defer report.Wait("Docker's packages")()
+		defer report.Wait("Unpacking Docker into " + string(d.cache))()
 		root := filepath.Join(scratch, "root")
 		if err := debian.Unpack(ctx, debian.FilesOnly, root, scratch, "docker.io", "docker-cli", "containerd"); err != nil {
 			return err

@@ -5,6 +5,6 @@ package progress
 type Reporter interface {
 	// Step prints one line.
 	Step(format string, args ...any)
-	// Wait keeps saying what is awaited until done is called.
+	// Wait announces something slow, such as "Compiling etcd", and repeats it until done is called.
 	Wait(what string) (done func())
 }
