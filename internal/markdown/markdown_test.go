@@ -50,12 +50,13 @@ func TestAnyTextRendersAsItself(t *testing.T) {
 
 func TestHostileTextAddsNoMarkup(t *testing.T) {
 	g := NewWithT(t)
-	markup := func(text string) []string {
+	markup := func(text string) string {
 		r := reporttest.Saturated(text)
 		all := Run(r) + "\n" + Comparison(compare.Compare(reporttest.Mixed(), r)) + "\n" + Matrix(matrix.New([]*report.Report{r, r}))
-		return tag.FindAllString(toHTML(g, all), -1)
+		return strings.Join(tag.FindAllString(toHTML(g, all), -1), "")
 	}
-	g.Expect(markup(reporttest.Hostile)).To(Equal(markup("0 sorts before letters too")))
+	// Like the hostile text, the control is no valid regexp, so the comparison has the same sections.
+	g.Expect(markup(reporttest.Hostile)).To(Equal(markup("(harmless")))
 }
 
 func TestRunNamesWhatDidNotPass(t *testing.T) {

@@ -10,6 +10,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"time"
 
 	"golang.org/x/text/encoding/unicode"
 
@@ -138,7 +139,10 @@ func checkSchemaVersion(data []byte) error {
 func explain(data []byte, err error) error {
 	var syntax *json.SyntaxError
 	var wrongType *json.UnmarshalTypeError
+	var badTime *time.ParseError
 	switch {
+	case errors.As(err, &badTime):
+		return fmt.Errorf("%w: startedAt %.40q is not a time such as 2026-01-02T15:04:05Z", ErrNotAReport, badTime.Value)
 	case errors.Is(err, io.ErrUnexpectedEOF):
 		return fmt.Errorf("%w: its JSON never ends", ErrCutShort)
 	case errors.As(err, &syntax):
