@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
+	"os"
 	"runtime"
 
 	"github.com/spf13/cobra"
@@ -15,7 +17,35 @@ func newImageCommand(s streams) *cobra.Command {
 	return asGroup(cmd)
 }
 
+// imageFlags choose between the fixture image and one of this program.
+type imageFlags struct {
+	gate     bool
+	binaries []string
+}
+
+func (f *imageFlags) register(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&f.gate, "gate", false, "make the image of this program, for \"manifests job\", in place of the fixture's")
+	cmd.Flags().StringArrayVar(&f.binaries, "binary", nil, "with --gate, use the Linux build in this `file`; repeat it for each architecture (default: the running one)")
+}
+
+func (f *imageFlags) images() (witnessimage.Set, error) {
+	switch {
+	case !f.gate && len(f.binaries) > 0:
+		return witnessimage.Set{}, errors.New("--binary is for the gate's own image: add --gate")
+	case !f.gate:
+		return witnessimage.Witness()
+	case len(f.binaries) > 0:
+		return witnessimage.Gate(f.binaries...)
+	}
+	self, err := os.Executable()
+	if err != nil {
+		return witnessimage.Set{}, err
+	}
+	return witnessimage.Gate(self)
+}
+
 func newImageSaveCommand(s streams) *cobra.Command {
+	var which imageFlags
 	var arch string
 	cmd := &cobra.Command{
 		Use:   "save FILE",
@@ -28,23 +58,25 @@ func newImageSaveCommand(s streams) *cobra.Command {
   probe-conformance image save --arch arm64 witness.tar`,
 		Args: takes("FILE"),
 		RunE: func(_ *cobra.Command, args []string) error {
-			name, err := witnessimage.Name()
+			images, err := which.images()
 			if err != nil {
 				return err
 			}
-			if err := witnessimage.Save(args[0], arch); err != nil {
+			if err := images.Save(args[0], arch); err != nil {
 				return err
 			}
-			_, err = fmt.Fprintln(s.Out, name)
+			_, err = fmt.Fprintln(s.Out, images.Name())
 			return err
 		},
 	}
+	which.register(cmd)
 	cmd.Flags().StringVar(&arch, "arch", runtime.GOARCH, "the nodes' architecture: amd64 or arm64")
 	_ = cmd.RegisterFlagCompletionFunc("arch", cobra.FixedCompletions(witnessimage.Architectures(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 
 func newImagePushCommand(s streams) *cobra.Command {
+	var which imageFlags
 	var insecure bool
 	cmd := &cobra.Command{
 		Use:   "push REPO",
@@ -56,7 +88,11 @@ unless REPO has one. Credentials are those of "docker login", credential helpers
 		Args:              takes("REPO"),
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			name, err := witnessimage.Push(cmd.Context(), args[0], insecure)
+			images, err := which.images()
+			if err != nil {
+				return err
+			}
+			name, err := images.Push(cmd.Context(), args[0], insecure)
 			if err != nil {
 				return err
 			}
@@ -64,6 +100,7 @@ unless REPO has one. Credentials are those of "docker login", credential helpers
 			return err
 		},
 	}
+	which.register(cmd)
 	cmd.Flags().BoolVar(&insecure, "plain-http", false, "allow a registry that has no TLS")
 	return cmd
 }

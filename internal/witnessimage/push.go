@@ -18,17 +18,9 @@ import (
 )
 
 // Push publishes the image for every architecture, with the user's Docker credentials, and returns its name.
-func Push(ctx context.Context, repository string, plainHTTP bool) (string, error) {
-	return programs{embedded}.push(ctx, repository, plainHTTP)
-}
-
-func (p programs) push(ctx context.Context, repository string, plainHTTP bool) (string, error) {
-	contentTag, err := p.tag()
-	if err != nil {
-		return "", err
-	}
+func (s Set) Push(ctx context.Context, repository string, plainHTTP bool) (string, error) {
 	// With no default registry, a slip of the hand publishes nothing on a public one.
-	options := []name.Option{name.WithDefaultTag(contentTag), name.WithDefaultRegistry("")}
+	options := []name.Option{name.WithDefaultTag(s.Tag()), name.WithDefaultRegistry("")}
 	if plainHTTP {
 		options = append(options, name.Insecure)
 	}
@@ -37,12 +29,12 @@ func (p programs) push(ctx context.Context, repository string, plainHTTP bool) (
 		return "", fmt.Errorf("%q is not a repository with its registry: write one such as registry.example.com/tools/witness", repository)
 	}
 	index := mutate.IndexMediaType(empty.Index, types.DockerManifestList)
-	for _, arch := range Architectures() {
-		image, err := p.image(arch)
+	for _, program := range s.Programs {
+		image, err := program.Image()
 		if err != nil {
 			return "", err
 		}
-		platform := &v1.Platform{OS: "linux", Architecture: arch}
+		platform := &v1.Platform{OS: "linux", Architecture: program.Arch}
 		index = mutate.AppendManifests(index, mutate.IndexAddendum{Add: image, Descriptor: v1.Descriptor{Platform: platform}})
 	}
 	err = remote.WriteIndex(tag, index, remote.WithContext(ctx), remote.WithAuthFromKeychain(authn.DefaultKeychain))

@@ -2,15 +2,9 @@
 package witnessimage
 
 import (
-	"crypto/sha256"
 	"embed"
 	"errors"
-	"fmt"
 	"io/fs"
-	"slices"
-	"strings"
-
-	v1 "github.com/google/go-containerregistry/pkg/v1"
 
 	"probe-conformance/internal/wire"
 )
@@ -27,61 +21,35 @@ var ErrNotEmbedded = errors.New("this binary was built without the witness progr
 // Architectures lists those for which there is an image.
 func Architectures() []string { return []string{"amd64", "arm64"} }
 
-// Name is the image's default name. The tag is a hash of the content, and the same for every architecture.
+// Witness is the fixture image, for every architecture.
+func Witness() (Set, error) { return witnessIn(embedded) }
+
+// Name is the fixture image's default name.
 func Name() (string, error) {
-	tag, err := programs{embedded}.tag()
+	set, err := Witness()
 	if err != nil {
 		return "", err
 	}
-	return Repository + ":" + tag, nil
+	return set.Name(), nil
 }
 
-// Save writes the image for one architecture to an archive, under its default name.
-func Save(path, arch string) error { return programs{embedded}.save(path, arch) }
-
-// programs holds a witness for each architecture.
-type programs struct{ files fs.FS }
-
-func (p programs) program(arch string) (Program, error) {
-	if !slices.Contains(Architectures(), arch) {
-		return Program{}, fmt.Errorf("there is no fixture image for the architecture %q: choose %s", arch, strings.Join(Architectures(), " or "))
-	}
-	binary, err := fs.ReadFile(p.files, "bin/witness-"+arch)
+// Save writes the fixture image for one architecture to an archive, under its default name.
+func Save(path, arch string) error {
+	set, err := Witness()
 	if err != nil {
-		return Program{}, ErrNotEmbedded
+		return err
 	}
-	return Program{Path: wire.Binary, Arch: arch, Binary: binary}, nil
+	return set.Save(path, arch)
 }
 
-func (p programs) image(arch string) (v1.Image, error) {
-	program, err := p.program(arch)
-	if err != nil {
-		return nil, err
-	}
-	return program.Image()
-}
-
-func (p programs) tag() (string, error) {
-	hash := sha256.New()
-	fmt.Fprintln(hash, wire.Binary, user)
+func witnessIn(files fs.FS) (Set, error) {
+	set := Set{Repository: Repository}
 	for _, arch := range Architectures() {
-		program, err := p.program(arch)
+		binary, err := fs.ReadFile(files, "bin/witness-"+arch)
 		if err != nil {
-			return "", err
+			return Set{}, ErrNotEmbedded
 		}
-		hash.Write(program.Binary)
+		set.Programs = append(set.Programs, Program{Path: wire.Binary, Arch: arch, Binary: binary})
 	}
-	return fmt.Sprintf("%.8x", hash.Sum(nil)), nil
-}
-
-func (p programs) save(path, arch string) error {
-	program, err := p.program(arch)
-	if err != nil {
-		return err
-	}
-	tag, err := p.tag()
-	if err != nil {
-		return err
-	}
-	return program.Save(path, Repository+":"+tag)
+	return set, nil
 }

@@ -1,0 +1,116 @@
+// Package redact takes credentials out of text that is bound for a report or a log.
+package redact
+
+import (
+	"net/http"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"probe-conformance/internal/report"
+)
+
+const (
+	mask = "[redacted]"
+	// A shorter secret would match ordinary words.
+	shortestSecret = 8
+)
+
+var patterns = []struct {
+	secret      *regexp.Regexp
+	replacement string
+}{
+	{regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY-----[A-Za-z0-9+/=\s\\]*(-----END [A-Z ]*PRIVATE KEY-----)?`), mask},
+	{regexp.MustCompile(`eyJ[\w-]{5,}\.[\w-]{5,}\.[\w-]*`), mask},
+	{regexp.MustCompile(`(Bearer |(?i:authorization)\W{1,4}Basic )[\w.~+/=-]{8,}`), "${1}" + mask},
+	{regexp.MustCompile(`(://)[^/\s:@"]*:[^/\s@"]+@`), "${1}" + mask + "@"},
+	{regexp.MustCompile(`(?i)([?&](?:access_token|x-amz-signature|x-amz-security-token|x-goog-signature|sig)=)[\w%.~+/=-]+`), "${1}" + mask},
+}
+
+// Redactor removes what looks like a credential, and the ones that it has been shown. The zero value is ready to use.
+type Redactor struct {
+	mu      sync.Mutex
+	secrets []string
+}
+
+// Learn adds secrets to remove wherever they appear.
+func (r *Redactor) Learn(secrets ...string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, secret := range secrets {
+		if len(secret) >= shortestSecret && !slices.Contains(r.secrets, secret) {
+			r.secrets = append(r.secrets, secret)
+		}
+	}
+}
+
+// Watch learns the credential of every request, which is the only way to see one that a plugin supplies.
+func (r *Redactor) Watch(next http.RoundTripper) http.RoundTripper { return watcher{r, next} }
+
+type watcher struct {
+	redactor *Redactor
+	next     http.RoundTripper
+}
+
+func (w watcher) RoundTrip(request *http.Request) (*http.Response, error) {
+	_, credential, _ := strings.Cut(request.Header.Get("Authorization"), " ")
+	w.redactor.Learn(credential)
+	return w.next.RoundTrip(request)
+}
+
+// WrappedRoundTripper lets client-go reach the transport beneath.
+func (w watcher) WrappedRoundTripper() http.RoundTripper { return w.next }
+
+// Text returns text without credentials.
+func (r *Redactor) Text(text string) string {
+	r.mu.Lock()
+	for _, secret := range r.secrets {
+		text = strings.ReplaceAll(text, secret, mask)
+	}
+	r.mu.Unlock()
+	for _, p := range patterns {
+		text = p.secret.ReplaceAllString(text, p.replacement)
+	}
+	return text
+}
+
+// Result returns a copy without credentials.
+func (r *Redactor) Result(result report.Result) report.Result {
+	result.Message = r.Text(result.Message)
+	result.Rewrites, result.Timeline = slices.Clone(result.Rewrites), slices.Clone(result.Timeline)
+	r.each(result.Rewrites)
+	for i := range result.Timeline {
+		result.Timeline[i].Text = r.Text(result.Timeline[i].Text)
+	}
+	return result
+}
+
+// Nodes redacts in place.
+func (r *Redactor) Nodes(nodes []report.NodeResult) {
+	for i := range nodes {
+		nodes[i].Diagnosis = r.Text(nodes[i].Diagnosis)
+		for j := range nodes[i].Checks {
+			nodes[i].Checks[j].Detail = r.Text(nodes[i].Checks[j].Detail)
+		}
+	}
+}
+
+// Report redacts, in place, every field that can hold text from a cluster.
+func (r *Redactor) Report(run *report.Report) {
+	run.Error = r.Text(run.Error)
+	r.each(run.Notes)
+	r.Nodes(run.Nodes)
+	for i := range run.Clusters {
+		run.Clusters[i].Server = r.Text(run.Clusters[i].Server)
+	}
+	for i := range run.Results {
+		run.Results[i] = r.Result(run.Results[i])
+	}
+}
+
+func (r *Redactor) each(texts []string) {
+	for i := range texts {
+		texts[i] = r.Text(texts[i])
+	}
+}
