@@ -28,7 +28,7 @@ import (
 const BuiltLabel = "probe-conformance.invalid/built"
 
 // revision is part of every cache key. Raise it when a change to this package's code alters an image.
-const revision = 2
+const revision = 3
 
 //go:embed files programs
 var embedded embed.FS

@@ -118,7 +118,7 @@ func singleProgramImage(program file, args []string, below ...v1.Layer) (v1.Imag
 		OS:           "linux",
 		Architecture: runtime.GOARCH,
 		RootFS:       v1.RootFS{Type: "layers"},
-		Config:       v1.Config{Entrypoint: append([]string{"/" + program.name}, args...), Env: []string{"PATH=" + searchPath}},
+		Config:       v1.Config{Entrypoint: append([]string{"/" + program.name}, args...), Env: []string{"PATH=" + searchPath, "GOGC=200"}},
 	})
 	if err != nil {
 		return nil, err

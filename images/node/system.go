@@ -21,7 +21,7 @@ const searchPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin
 var systemPackages = []string{
 	"systemd", "dbus", "hostname", "kmod", "procps", "curl", "jq",
 	"iproute2", "iptables", "nftables", "conntrack", "ethtool",
-	"containerd", "runc", "containernetworking-plugins",
+	"containerd", "crun", "containernetworking-plugins",
 }
 
 // ballast is what no node uses.
@@ -62,6 +62,8 @@ var systemEdits = []struct{ file, pattern, replacement string }{
 	{"etc/containerd/config.toml", `(?m)^.*base_runtime_spec.*\n`, ""},
 	// cgroupfs suits every release, and spares each container start several calls to systemd.
 	{"etc/containerd/config.toml", `(SystemdCgroup) = true`, "$1 = false"},
+	// Under crun a pod's start, and an exec probe, take less than half the CPU that they do under runc.
+	{"etc/containerd/config.toml", `(?m)^( *)SystemdCgroup = .*`, "$0\n${1}BinaryName = \"crun\""},
 	// The kernel's log is the host's.
 	{"etc/systemd/journald.conf", `(?m)^#?ReadKMsg=.*`, "ReadKMsg=no"},
 }
