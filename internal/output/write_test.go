@@ -112,7 +112,9 @@ func TestJUnitAgreesWithTheExitStatus(t *testing.T) {
 			r.Nodes = append(r.Nodes, reporttest.Node("node", outcome))
 		}
 		suite := junit(g, r)
-		g.Expect(suite.Failures+suite.Errors == 0).To(Equal(r.ExitStatus() == report.ExitHolds))
+		if green := suite.Failures+suite.Errors == 0; green != (r.ExitStatus() == report.ExitHolds) {
+			t.Fatalf("exit status %d, with %d failures and %d errors", r.ExitStatus(), suite.Failures, suite.Errors)
+		}
 	})
 }
 

@@ -16,9 +16,11 @@ const (
 	maxSize = 5 << 20
 	// mostOpen is how many failures are unfolded when the page loads.
 	mostOpen = 3
+	// mostKeptWhole is how many failures keep their whole timeline, however large the page.
+	mostKeptWhole = 15
 )
 
-// detail is how much the page shows of the timelines of behaviours that passed.
+// detail is how much the page shows of the other timelines.
 type detail int
 
 const (
@@ -53,29 +55,31 @@ type behaviourView struct {
 	Open       bool
 }
 
-// Run writes index.html. If it would be too large, it shows less of what passed, and says so.
+// Run writes index.html. If it would be too large, it shows less of the timelines that matter least, and says so.
 func Run(w io.Writer, r *report.Report) error {
 	r = r.Normalized()
-	for passed := pictureAndList; ; passed++ {
-		html, err := render("run.html", newRunView(r, passed))
+	for others := pictureAndList; ; others++ {
+		html, err := render("run.html", newRunView(r, others))
 		if err != nil {
 			return err
 		}
-		if len(html) < maxSize || passed == neither {
+		if len(html) < maxSize || others == neither {
 			_, err = io.WriteString(w, html)
 			return err
 		}
 	}
 }
 
-func newRunView(r *report.Report, passed detail) runView {
+func newRunView(r *report.Report, others detail) runView {
 	view := runView{Report: r}
 	byID := make(map[string]behaviourView, len(r.Results))
+	keptWhole := 0
 	for _, result := range r.Results {
 		b := behaviourView{Result: result, Rerun: r.Rerun(result.ID)}
-		shown := pictureAndList
-		if result.Outcome == report.Passed {
-			shown = passed
+		shown := others
+		if result.Outcome.Violated() && keptWhole < mostKeptWhole {
+			shown = pictureAndList
+			keptWhole++
 		}
 		if len(result.Timeline) > 0 && shown != neither {
 			b.Chart, b.ListEvents = new(chart.New(r.Title(), result)), shown == pictureAndList
