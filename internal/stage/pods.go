@@ -7,8 +7,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Adapt fits a fixture's pod to this cluster. It may run on any of the named nodes, or anywhere when there are none.
-// Affinity, unlike nodeName, leaves taints and capacity to the scheduler.
+// Adapt fits a fixture's pod to this cluster. With node names, it also pins the pod.
 func (s *Stage) Adapt(pod *corev1.PodSpec, nodeNames ...string) {
 	for _, containers := range [][]corev1.Container{pod.InitContainers, pod.Containers} {
 		for i := range containers {
@@ -24,7 +23,11 @@ func (s *Stage) Adapt(pod *corev1.PodSpec, nodeNames ...string) {
 	}
 	maps.Copy(pod.NodeSelector, s.NodeSelector)
 	pod.NodeSelector[corev1.LabelOSStable] = "linux"
+	Pin(pod, nodeNames...)
+}
 
+// Pin confines a pod to the named nodes, if any. Affinity, unlike nodeName, leaves taints and capacity to the scheduler.
+func Pin(pod *corev1.PodSpec, nodeNames ...string) {
 	var terms []corev1.NodeSelectorTerm
 	for _, name := range nodeNames {
 		if name != "" {

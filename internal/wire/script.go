@@ -8,6 +8,8 @@
 // variables PodEnv and ContainerEnv. An exec probe runs "/witness exec ROLE [ARG...]".
 package wire
 
+import "encoding/json"
+
 // Where the witness finds what it needs.
 const (
 	Binary       = "/witness"
@@ -100,3 +102,15 @@ type Answer struct {
 
 // HopFormat is the path of one step in a chain of redirects: the step, the chain's length, and the status at its end.
 const HopFormat = "/hop/%d/%d/%d"
+
+// String describes an answer for a person.
+func (a Answer) String() string {
+	if a == (Answer{}) {
+		return "a pass"
+	}
+	if a == (Answer{Fail: true}) {
+		return "a failure"
+	}
+	encoded, _ := json.Marshal(a) // it has only plain fields
+	return string(encoded)
+}

@@ -24,8 +24,10 @@ func Main(args []string) (int, error) {
 		return serve(dir, args[1:])
 	case len(args) >= 2 && args[0] == "exec":
 		return Exec(dir, wire.Role(args[1]), args[2:], os.Stdout)
+	case len(args) == 2 && args[0] == "get":
+		return Get(args[1])
 	default:
-		return usageExitCode, errors.New("usage: witness serve [control=PORT] ROLE=PROTOCOL:[ADDRESS:]PORT... | witness exec ROLE [ARG...]")
+		return usageExitCode, errors.New("usage: witness serve [control=PORT] ROLE=PROTOCOL:[ADDRESS:]PORT... | witness exec ROLE [ARG...] | witness get URL")
 	}
 }
 

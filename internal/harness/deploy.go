@@ -1,0 +1,100 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"probe-conformance/internal/stage"
+	"probe-conformance/internal/timeline"
+)
+
+// Deploy creates a pod, and returns once its witnesses run.
+func Deploy(ctx context.Context, pod *corev1.Pod) *Pod { return DeployAll(ctx, pod)[0] }
+
+// DeployPair is Deploy for two pods at once.
+func DeployPair(ctx context.Context, first, second *corev1.Pod) (*Pod, *Pod) {
+	pods := DeployAll(ctx, first, second)
+	return pods[0], pods[1]
+}
+
+// DeployAll is Deploy for several pods at once.
+func DeployAll(ctx context.Context, pods ...*corev1.Pod) []*Pod {
+	s := current
+	var names []string
+	for _, pod := range pods {
+		names = append(names, pod.Name)
+		s.own(&pod.ObjectMeta)
+		s.prepare(&pod.ObjectMeta, &pod.Spec)
+		create(ctx, s.client.CoreV1().Pods(s.namespace), pod)
+	}
+	s.awaitLaunch(ctx, len(pods), func(pod timeline.Pod) bool { return slices.Contains(names, pod.Name) })
+	var deployed []*Pod
+	for _, name := range names {
+		deployed = append(deployed, s.pod(name))
+	}
+	return deployed
+}
+
+// prepare fits a pod or a template to the cluster, and has the recorder expect it.
+func (s *spec) prepare(meta *metav1.ObjectMeta, pod *corev1.PodSpec) {
+	s.adapt(pod)
+	s.recorder.expect(meta, pod)
+}
+
+func (s *spec) adapt(pod *corev1.PodSpec) {
+	if pod.Affinity == nil {
+		stage.Pin(pod, setting.Home.Name)
+	}
+	setting.Stage.Adapt(pod)
+	if pod.Subdomain != "" {
+		pod.Subdomain = s.fullName(pod.Subdomain)
+	}
+}
+
+// awaitLaunch returns the chosen pods' names once there are enough and all run. Anything else is inconclusive: no probe is involved yet.
+func (s *spec) awaitLaunch(ctx context.Context, count int, chosen func(timeline.Pod) bool) []string {
+	began := time.Now()
+	for {
+		must(s.recorder.denial(), "reading a pod's log")
+		pods, _ := s.recorder.snapshot()
+		var running []string
+		lagging := fmt.Sprintf("fewer than %d pods were created", count)
+		for _, pod := range byName(pods) {
+			if !chosen(pod) || pod.Latest().Terminating() {
+				continue
+			}
+			must(obstacle(pod.Latest()), "starting a pod")
+			if launched(pod) {
+				running = append(running, pod.Name)
+			} else {
+				lagging = fmt.Sprintf("pod %s is %s %s", pod.Name, pod.Latest().Status.Phase, pod.Latest().Condition(corev1.PodScheduled).Message)
+			}
+		}
+		if len(running) >= count {
+			s.underway.Do(func() { notify(Update{Underway: true}) })
+			return running
+		}
+		referee{}.Awaiting("its pods to start", began)
+		if time.Since(began) > scaled(launchPatience) || !pause(ctx, pollInterval) {
+			Inconclusive("the fixture did not start and report in %v: %s", time.Since(began).Round(time.Second), lagging)
+		}
+	}
+}
+
+// launched is whether every witness has reported, but for those that a sidecar's startup probe may be holding back.
+func launched(pod timeline.Pod) bool {
+	for _, container := range slices.Concat(pod.Requested.InitContainers, pod.Requested.Containers) {
+		if len(pod.Journals[container.Name].Entries) == 0 {
+			return false
+		}
+		if container.StartupProbe != nil && container.RestartPolicy != nil && *container.RestartPolicy == corev1.ContainerRestartPolicyAlways {
+			break
+		}
+	}
+	return true
+}

@@ -1,0 +1,77 @@
+package match
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+)
+
+// Admission is the API server's answer to a dry run.
+type Admission struct {
+	// Case says what was sent.
+	Case string
+	// Pod is the object as admitted, or nil.
+	Pod *corev1.Pod
+	// Refusal is the server's message.
+	Refusal string
+}
+
+// BeAdmitted is that the server accepted the object.
+func BeAdmitted() *Matcher[Admission] {
+	return &Matcher[Admission]{Want: "the API server to accept it", Check: func(a Admission) Finding {
+		if a.Pod == nil {
+			return found(Violated, "refused", nil, "it refused %s: %s", a.Case, a.Refusal)
+		}
+		return holds
+	}}
+}
+
+// BeRefusedFor is that the server refused the object, with a message that names this field.
+func BeRefusedFor(field string) *Matcher[Admission] {
+	return &Matcher[Admission]{Want: "the API server to refuse it for " + field, Check: func(a Admission) Finding {
+		switch {
+		case a.Pod != nil:
+			return found(Violated, "accepted", nil, "it accepted %s", a.Case)
+		case !strings.Contains(a.Refusal, field):
+			return found(Untestable, "", nil, "it refused %s for another reason: %s", a.Case, a.Refusal)
+		default:
+			return holds
+		}
+	}}
+}
+
+// HaveEvent waits for an event about a container whose message has these words, in any case.
+// The spec must have seen its cause first.
+func HaveEvent(container, eventType, reason string, words ...string) *Matcher[[]corev1.Event] {
+	want := fmt.Sprintf("a %s %s event about container %s that mentions %q", eventType, reason, container, words)
+	return &Matcher[[]corev1.Event]{Want: want, Check: func(events []corev1.Event) Finding {
+		var others []string
+		for _, event := range events {
+			lacks := func(word string) bool {
+				return !strings.Contains(strings.ToLower(event.Message), strings.ToLower(word))
+			}
+			about := strings.HasSuffix(event.InvolvedObject.FieldPath, "{"+container+"}")
+			if about && event.Type == eventType && event.Reason == reason && !slices.ContainsFunc(words, lacks) {
+				return holds
+			}
+			if event.Reason == reason {
+				others = append(others, event.Message)
+			}
+		}
+		return found(Overdue, "event-missing", nil, "of the pod's %s, those with that reason say %q", Count(len(events), "event"), others)
+	}}
+}
+
+// NotMention is that no event so far has this text.
+func NotMention(text string) *Matcher[[]corev1.Event] {
+	return &Matcher[[]corev1.Event]{Want: fmt.Sprintf("no event to mention %q", text), Check: func(events []corev1.Event) Finding {
+		for _, event := range events {
+			if strings.Contains(event.Message, text) {
+				return found(Violated, "event-leaks", nil, "one says %q", event.Message)
+			}
+		}
+		return holds
+	}}
+}

@@ -1,0 +1,112 @@
+package runner
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"probe-conformance/internal/behaviour"
+	"probe-conformance/internal/stage"
+)
+
+const (
+	// Specs mostly wait, so their number has nothing to do with the number of cores.
+	defaultProcs = 28
+	// Starting a pod is most of what a spec costs a node. More at once only slows the specs already running.
+	maxLaunchingPods = 8
+	// Each exec probe starts a process through the container runtime every second.
+	maxExecProbes = 5
+)
+
+type job struct {
+	behaviour behaviour.Behaviour
+	cluster   *cluster
+	home      stage.Node
+	began     time.Time
+	underway  bool
+}
+
+func (j *job) kubeletVersion() string {
+	if held := j.cluster.Stage.NodesWith(j.behaviour.Needs.Node); !j.behaviour.SafeOnSharedCluster() && len(held) > 0 {
+		return held[0].KubeletVersion
+	}
+	return j.home.KubeletVersion
+}
+
+// schedule decides which spec starts next.
+type schedule struct {
+	procs, maxPods   int
+	waiting, running []*job
+}
+
+func newSchedule(jobs []*job, options Options) *schedule {
+	// Specs that hold the same node run one after another, so together they count as one long spec.
+	queued := map[stage.Role]int{}
+	for _, j := range jobs {
+		if !j.behaviour.SafeOnSharedCluster() {
+			queued[j.behaviour.Needs.Node] += j.behaviour.Cost.Seconds
+		}
+	}
+	length := func(j *job) int { return queued[j.behaviour.Needs.Node] + j.behaviour.Cost.Seconds }
+	jobs = slices.Clone(jobs)
+	slices.SortStableFunc(jobs, func(a, b *job) int { return length(b) - length(a) })
+	return &schedule{procs: cmp.Or(options.Procs, defaultProcs), maxPods: options.MaxPods, waiting: jobs}
+}
+
+// next returns the longest waiting job that there is room for, now placed and counted as running, or nil.
+func (s *schedule) next() *job {
+	i := slices.IndexFunc(s.waiting, s.fits)
+	if i < 0 {
+		return nil
+	}
+	j := s.waiting[i]
+	s.waiting = slices.Delete(s.waiting, i, i+1)
+	j.home = s.idlestNode(j.cluster)
+	s.running = append(s.running, j)
+	return j
+}
+
+func (s *schedule) fits(j *job) bool {
+	b := j.behaviour
+	if len(s.running) >= s.procs || b.Needs.Observers && !j.cluster.clients.settled {
+		return false
+	}
+	pods, launching, execs := 0, 0, 0
+	for _, other := range s.running {
+		if !b.SafeOnSharedCluster() && other.behaviour.Needs.Node == b.Needs.Node {
+			return false
+		}
+		pods += other.behaviour.Cost.Pods
+		execs += other.behaviour.Cost.ExecProbes
+		if !other.underway {
+			launching += other.behaviour.Cost.Pods
+		}
+	}
+	// A spec that needs more than a limit allows runs when it has that to itself.
+	return (b.Cost.Pods == 0 || launching < maxLaunchingPods) &&
+		(execs == 0 || b.Cost.ExecProbes == 0 || execs+b.Cost.ExecProbes <= maxExecProbes) &&
+		(s.maxPods == 0 || pods == 0 || j.cluster.clientPods+pods+b.Cost.Pods <= s.maxPods)
+}
+
+func (s *schedule) idlestNode(c *cluster) stage.Node {
+	nodes := c.Stage.NodesWith(stage.Ordinary)
+	if len(nodes) == 0 {
+		return stage.Node{}
+	}
+	pods := map[string]int{}
+	for _, j := range s.running {
+		pods[j.home.Name] += j.behaviour.Cost.Pods
+	}
+	return slices.MinFunc(nodes, func(a, b stage.Node) int { return pods[a.Name] - pods[b.Name] })
+}
+
+func (s *schedule) release(j *job) {
+	s.running = slices.DeleteFunc(s.running, func(other *job) bool { return other == j })
+}
+
+// abandon empties the queue.
+func (s *schedule) abandon() []*job {
+	abandoned := s.waiting
+	s.waiting = nil
+	return abandoned
+}

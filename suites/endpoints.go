@@ -1,0 +1,144 @@
+package suites
+
+import (
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	. "probe-conformance/fixtures"
+	. "probe-conformance/internal/declare"
+	h "probe-conformance/internal/harness"
+	. "probe-conformance/internal/match"
+)
+
+var _ = Describe("endpoints", func() {
+	It("A Service sends nothing to a pod with one unready container, although the container that it targets answers",
+		Behaviour("endpoints/one-container-unready", Documented(podDocs+"#pod-readiness-status"), Story, WithClients, Lasting(16)),
+		func(ctx SpecContext) {
+			web := h.Expose(ctx, Service("web"))
+			twin := h.Expose(ctx, Service("twin", PublishingUnready))
+			pod := h.Deploy(ctx, FrontAndBack("shop"))
+			traffic := web.Traffic(ctx).ControlledBy(twin.Traffic(ctx))
+
+			By("looking at 1/2 ready")
+			Eventually(ctx, pod.Container("front")).Should(BeReady())
+			Eventually(ctx, pod).Should(Stay(Unready, 2, Readiness))
+			Eventually(ctx, web).Should(List(pod, AsUnready))
+			Eventually(ctx, pod.Traffic(ctx)).Should(ReachOnly(pod))
+			Eventually(ctx, twin.Traffic(ctx)).Should(ReachOnly(pod))
+			Eventually(ctx, traffic).Should(ReachNobody())
+			Expect(web).To(NeverHaveListedAsReady(pod))
+
+			By("looking at 2/2 ready")
+			pod.Container("back").TurnReady(ctx)
+			Eventually(ctx, web).Should(List(pod, AsReady))
+			Eventually(ctx, traffic).Should(ReachOnly(pod))
+		})
+
+	It("When one container turns unready, every Service moves its traffic to the other pods, and back when it recovers",
+		Behaviour("endpoints/traffic-moves-and-returns", Documented(taskDocs+"#define-readiness-probes"), Story, WithClients, Pods(2), Lasting(18)),
+		func(ctx SpecContext) {
+			web, other := h.Expose(ctx, Service("web")), h.Expose(ctx, Service("other"))
+			shop, spare := h.DeployPair(ctx, FrontAndBack("shop", In("back", Answers(Readiness, Passing))), Pod("spare"))
+			Eventually(ctx, shop).Should(BeReady())
+			Eventually(ctx, web.Traffic(ctx)).Should(ReachOnly(shop, spare))
+
+			shop.Container("back").TurnUnready(ctx)
+			for _, service := range []*h.Service{web, other} {
+				Eventually(ctx, service).Should(List(shop, AsUnready))
+				Eventually(ctx, service.Traffic(ctx)).Should(ReachOnly(spare))
+			}
+
+			shop.Container("back").TurnReady(ctx)
+			Eventually(ctx, web.Traffic(ctx)).Should(ReachOnly(shop, spare))
+		})
+
+	It("An unready pod stays in its EndpointSlice, with ready and serving false",
+		Behaviour("endpoints/conditions-follow-readiness", Documented(sliceDocs+"#conditions")),
+		func(ctx SpecContext) {
+			web := h.Expose(ctx, Service("web"))
+			pod := h.Deploy(ctx, Pod("web", HTTP(Readiness)))
+			Eventually(ctx, pod).Should(BeReady())
+			Eventually(ctx, web).Should(List(pod, AsReady))
+
+			pod.TurnUnready(ctx)
+			Eventually(ctx, web).Should(List(pod, AsUnready))
+			pod.TurnReady(ctx)
+			Eventually(ctx, web).Should(List(pod, AsReady))
+		})
+
+	It("With no ready pod a Service refuses connections at once, while the unready pod still answers on its own IP",
+		Behaviour("endpoints/refused-with-none-ready", Observed(proxyCode), Story, WithClients),
+		func(ctx SpecContext) {
+			web := h.Expose(ctx, Service("web"))
+			pod := h.Deploy(ctx, Pod("web", HTTP(Readiness).Answering(Failing)))
+			Eventually(ctx, web).Should(List(pod, AsUnready))
+
+			Eventually(ctx, pod.Traffic(ctx)).Should(ReachOnly(pod))
+			Eventually(ctx, web.Traffic(ctx).ControlledBy(pod.Traffic(ctx))).Should(BeRefused())
+		})
+
+	It("publishNotReadyAddresses keeps an unready pod ready and gets it traffic, while serving follows the pod",
+		Behaviour("endpoints/publish-not-ready", Documented(sliceDocs+"#ready"), ServerSince("1.22", "the serving condition"), WithClients),
+		func(ctx SpecContext) {
+			web, twin := h.Expose(ctx, Service("web")), h.Expose(ctx, Service("twin", PublishingUnready))
+			pod := h.Deploy(ctx, Pod("web", HTTP(Readiness).Answering(Failing)))
+			Eventually(ctx, pod).Should(Stay(Unready, 1, Readiness))
+			Eventually(ctx, web).Should(List(pod, AsUnready))
+			Eventually(ctx, twin).Should(List(pod, AsPublishedUnready))
+			Eventually(ctx, twin.Traffic(ctx)).Should(ReachOnly(pod))
+
+			pod.TurnReady(ctx)
+			Eventually(ctx, twin).Should(List(pod, AsReady))
+		})
+
+	It("The legacy Endpoints object files an unready pod under notReadyAddresses",
+		Behaviour("endpoints/legacy-not-ready-addresses", Observed(coreAPI)),
+		func(ctx SpecContext) {
+			web := h.Expose(ctx, Service("web"))
+			pod := h.Deploy(ctx, Pod("web", HTTP(Readiness).Answering(Failing)))
+			Eventually(ctx, web.LegacyEndpoints).Should(HaveKeyWithValue("web", "notReadyAddresses"), "the unready pod is not under notReadyAddresses")
+
+			pod.TurnReady(ctx)
+			Eventually(ctx, web.LegacyEndpoints).Should(HaveKeyWithValue("web", "addresses"), "the ready pod is not under addresses")
+		})
+
+	for _, kind := range []struct {
+		id, promise, source string
+		option              ServiceOption
+	}{
+		{"udp-flow-moves", "A UDP flow leaves a pod that turns unready, although the client keeps its port", proxyDocs, OverUDP},
+		{"affinity-yields-to-readiness", "Session affinity keeps a client on its pod only while that pod is ready", proxyDocs + "#session-affinity", Sticky},
+	} {
+		It(kind.promise,
+			Behaviour("endpoints/"+kind.id, Documented(kind.source), WithClients, Pods(2), Lasting(16)),
+			func(ctx SpecContext) {
+				web := h.Expose(ctx, Service("web", kind.option))
+				first, second := h.DeployPair(ctx, Pod("first", HTTP(Readiness)), Pod("second", HTTP(Readiness).Answering(Failing)))
+				traffic := web.Traffic(ctx)
+				Eventually(ctx, first).Should(BeReady())
+				Eventually(ctx, traffic).Should(ReachOnly(first))
+
+				By("giving the clients a choice, which they do not take")
+				second.TurnReady(ctx)
+				Eventually(ctx, web).Should(List(second, AsReady))
+				Eventually(ctx, second).Should(Stay(Ready, 2, Readiness))
+				Eventually(ctx, traffic).Should(ReachOnly(first))
+
+				first.TurnUnready(ctx)
+				Eventually(ctx, traffic).Should(ReachOnly(second))
+			})
+	}
+
+	It("A Service that targets a port by name follows readiness too",
+		Behaviour("endpoints/named-port", Documented(serviceDoc+"#field-spec-ports"), WithClients, Lasting(12)),
+		func(ctx SpecContext) {
+			web := h.Expose(ctx, Service("web", ToNamedPort))
+			pod := h.Deploy(ctx, Pod("web", HTTP(Readiness)))
+			traffic := web.Traffic(ctx).ControlledBy(pod.Traffic(ctx))
+			Eventually(ctx, pod).Should(BeReady())
+			Eventually(ctx, traffic).Should(ReachOnly(pod))
+
+			pod.TurnUnready(ctx)
+			Eventually(ctx, traffic).Should(ReachNobody())
+		})
+})

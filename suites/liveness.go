@@ -1,0 +1,88 @@
+package suites
+
+import (
+	"fmt"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+
+	. "probe-conformance/fixtures"
+	. "probe-conformance/internal/declare"
+	h "probe-conformance/internal/harness"
+	. "probe-conformance/internal/match"
+)
+
+var _ = Describe("liveness", func() {
+	for _, handler := range Handlers {
+		It(fmt.Sprintf("A passing %s liveness probe leaves the container alone, and a failing one has it replaced in the same pod", handler),
+			Behaviour("liveness/restarts-on-failure-"+string(handler), Documented(probeDocs+"#liveness-probe"), Using(handler), Lasting(16)),
+			func(ctx SpecContext) {
+				pod := h.Deploy(ctx, Pod("web", Via(handler, Liveness)))
+				Eventually(ctx, pod).Should(Survive(5, Liveness))
+
+				pod.Boot(1).Answer(ctx, Liveness, Failing)
+				Eventually(ctx, pod.Boot(1)).Should(BeKilledBy(Liveness))
+				Eventually(ctx, pod.Boot(1)).Should(BeReplaced())
+				Eventually(ctx, pod.Boot(2)).Should(HaveBeenProbed(2, Liveness))
+			})
+	}
+
+	It("Only the container that fails is restarted",
+		Behaviour("liveness/siblings-keep-running", Documented(podDocs+"#restart-policy"), Lasting(14)),
+		func(ctx SpecContext) {
+			pod := h.Deploy(ctx, Pod("web", HTTP(Liveness), Container("sick", HTTP(Liveness), InBoot(1, Liveness, Failing))))
+
+			Eventually(ctx, pod.Container("sick").Boot(1)).Should(BeReplaced())
+			Eventually(ctx, pod.Container(App)).Should(Survive(2, Liveness))
+			Expect(pod.Container(App)).To(HaveStayedReady())
+		})
+
+	It("Under restartPolicy OnFailure, a container that liveness kills is restarted",
+		Behaviour("liveness/on-failure-restarts", Documented(podDocs+"#restart-policy"), Lasting(12)),
+		func(ctx SpecContext) {
+			pod := h.Deploy(ctx, Pod("web", HTTP(Liveness), InBoot(1, Liveness, Failing), ExitingOnTerm(1), RestartPolicy(corev1.RestartPolicyOnFailure)))
+
+			Eventually(ctx, pod.Boot(1)).Should(BeKilledBy(Liveness))
+			Eventually(ctx, pod.Boot(1)).Should(BeReplaced())
+		})
+
+	It("Under restartPolicy Never, liveness kills the container and the pod ends",
+		Behaviour("liveness/never-ends-pod", Documented(podDocs+"#restart-policy"), Lasting(12)),
+		func(ctx SpecContext) {
+			pod := h.Deploy(ctx, Pod("web", HTTP(Liveness).Answering(Failing), ExitingOnTerm(1), RestartPolicy(corev1.RestartPolicyNever)))
+
+			Eventually(ctx, pod.Boot(1)).Should(BeKilledBy(Liveness))
+			Eventually(ctx, pod).Should(End(corev1.PodFailed))
+		})
+
+	It("A container's own restartPolicy overrides the pod's after a liveness kill",
+		Behaviour("liveness/container-policy-wins", Documented(podDocs+"#container-restart-rules"), Since("1.35", "container restart rules"), Lasting(12)),
+		func(ctx SpecContext) {
+			never := Edit(func(_ *corev1.PodSpec, c *corev1.Container) {
+				c.RestartPolicy = new(corev1.ContainerRestartPolicyNever)
+			})
+			pod := h.Deploy(ctx, Pod("web", HTTP(Liveness).Answering(Failing), ExitingOnTerm(1), never))
+
+			Eventually(ctx, pod.Boot(1)).Should(BeKilledBy(Liveness))
+			Eventually(ctx, pod).Should(End(corev1.PodFailed))
+		})
+
+	It("Liveness and readiness do not wait for each other",
+		Behaviour("liveness/independent-of-readiness", Documented(probeDocs+"#liveness-probe"), Lasting(14)),
+		func(ctx SpecContext) {
+			pod := h.Deploy(ctx, Pod("web", HTTP(Liveness).FailureThreshold(5), InBoot(1, Liveness, Failing), HTTP(Readiness), InBoot(1, Readiness, Failing)))
+
+			By("never being ready, and never passing liveness")
+			Eventually(ctx, pod.Boot(1)).Should(BeKilledBy(Liveness))
+			Expect(pod.Boot(1)).To(And(NeverHaveBeenReady(), HaveBeenProbed(1, Readiness)))
+		})
+
+	It("Repeated liveness kills lead to CrashLoopBackOff",
+		Behaviour("liveness/repeated-kills-back-off", Documented(podDocs+"#container-restarts"), Lasting(30)),
+		func(ctx SpecContext) {
+			pod := h.Deploy(ctx, Pod("web", HTTP(Liveness).FailureThreshold(2).Answering(Failing)))
+
+			Eventually(ctx, pod).Within(h.LongPatience()).Should(BackOff())
+		})
+})

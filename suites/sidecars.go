@@ -1,0 +1,97 @@
+package suites
+
+import (
+	"fmt"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+
+	. "probe-conformance/fixtures"
+	. "probe-conformance/internal/declare"
+	h "probe-conformance/internal/harness"
+	. "probe-conformance/internal/match"
+)
+
+var _ = Describe("sidecars", func() {
+	for _, handler := range Handlers {
+		It(fmt.Sprintf("A sidecar's %s readiness probe counts toward the pod's readiness and its endpoints, and holds back no container", handler),
+			Behaviour("sidecar/readiness-counts-"+string(handler), Documented(sidecarDoc+"#sidecar-containers-and-pod-lifecycle"), WithSidecars, Using(handler), Lasting(15)),
+			func(ctx SpecContext) {
+				web := h.Expose(ctx, Service("web"))
+				pod := h.Deploy(ctx, Pod("web", HTTP(Readiness), Sidecar("side", Via(handler, Readiness).Answering(Failing))))
+				Eventually(ctx, pod.Container(App)).Should(BeReady())
+				Eventually(ctx, pod).Should(Stay(Unready, 2, Readiness))
+
+				pod.Container("side").TurnReady(ctx)
+				Eventually(ctx, pod).Should(BeReady())
+				Eventually(ctx, web).Should(List(pod, AsReady))
+
+				pod.Container("side").TurnUnready(ctx)
+				Eventually(ctx, pod).Should(BeUnready())
+				Eventually(ctx, web).Should(List(pod, AsUnready))
+			})
+	}
+
+	It("Later containers, and the sidecar's own other probes, wait for a sidecar's startup probe",
+		Behaviour("sidecar/startup-holds-later-containers", Documented(sidecarDoc+"#sidecar-containers-and-pod-lifecycle"), WithSidecars, Lasting(14)),
+		func(ctx SpecContext) {
+			pod := h.Deploy(ctx, Pod("web", Sidecar("side", HTTP(Startup).Answering(Failing), HTTP(Liveness), HTTP(Readiness))))
+			Eventually(ctx, pod.Container("side")).Should(BeHeldByStartup(5))
+			Expect(pod.Container(App)).To(NeverHaveRun())
+
+			pod.Container("side").Answer(ctx, Startup, Passing)
+			Eventually(ctx, pod.Container(App)).Should(BeLaunchedAfter("side"))
+			Eventually(ctx, pod).Should(BeReady())
+		})
+
+	It("A liveness failure restarts the sidecar alone, even under restartPolicy Never",
+		Behaviour("sidecar/liveness-restarts-it-alone", Documented(sidecarDoc+"#differences-from-init-containers"), WithSidecars, Lasting(30)),
+		func(ctx SpecContext) {
+			pod := h.Deploy(ctx, Pod("web", HTTP(Liveness), Sidecar("side", HTTP(Liveness)), RestartPolicy(corev1.RestartPolicyNever)))
+			side := pod.Container("side")
+			Eventually(ctx, side).Should(Survive(2, Liveness))
+
+			side.Boot(1).Answer(ctx, Liveness, Failing)
+			Eventually(ctx, side.Boot(1)).Should(BeKilledBy(Liveness))
+			Eventually(ctx, side.Boot(1)).Should(BeReplaced())
+			Eventually(ctx, pod.Container(App)).Should(Survive(1, Liveness))
+		})
+
+	It("A sidecar that fails its startup probe is restarted while the pod goes on initialising, even under restartPolicy Never",
+		Behaviour("sidecar/startup-failure-restarts-it", Documented(keps+"753"), WithSidecars, Lasting(30)),
+		func(ctx SpecContext) {
+			pod := h.Deploy(ctx, Pod("web", Sidecar("side", HTTP(Startup).FailureThreshold(3), InBoot(1, Startup, Failing)), RestartPolicy(corev1.RestartPolicyNever)))
+
+			Eventually(ctx, pod.Container("side").Boot(1)).Should(BeKilledBy(Startup))
+			Eventually(ctx, pod.Container("side").Boot(1)).Should(BeReplaced())
+			Eventually(ctx, pod.Container(App)).Should(BeLaunchedAfter("side"))
+		})
+
+	It("A sidecar that crashes before it has started still gets its startup probe when it runs again, so a Never pod goes on",
+		Behaviour("sidecar/startup-survives-crashes", Documented(keps+"753"), WithSidecars, Pods(2), Lasting(45)),
+		func(ctx SpecContext) {
+			// A kubelet can go wrong here only if a probe falls due while the sidecar is down, so two pods take their chances.
+			app := func(name string, lifetime time.Duration) *corev1.Pod {
+				return Pod(name, HTTP(Startup), RestartPolicy(corev1.RestartPolicyNever),
+					Sidecar("side", Crashing(2, lifetime), HTTP(Startup).Answering(Failing), InBoot(3, Startup, Passing)))
+			}
+			for _, pod := range h.DeployAll(ctx, app("quick", 300*time.Millisecond), app("slow", 2*time.Second)) {
+				Eventually(ctx, pod.Container("side").Boot(2)).Within(h.LongPatience()).Should(BeReplaced())
+				Eventually(ctx, pod.Container(App)).Should(BeLaunchedAfter("side"))
+			}
+		})
+
+	It("A restarted sidecar is not started, and not otherwise probed, until it passes its own startup probe",
+		Behaviour("sidecar/startup-reruns-after-restart", Documented(coreAPI), WithSidecars, Lasting(45)),
+		func(ctx SpecContext) {
+			pod := h.Deploy(ctx, Pod("web", Sidecar("side",
+				HTTP(Startup).Period(10).Answering(Failing), InBoot(1, Startup, Passing), HTTP(Liveness).FailureThreshold(2), InBoot(1, Liveness, Failing))))
+			side := pod.Container("side")
+			Eventually(ctx, side.Boot(1)).Should(HaveBeenProbed(1, Liveness))
+
+			Eventually(ctx, side.Boot(1)).Should(BeReplaced())
+			Eventually(ctx, side.Boot(2)).Should(BeHeldByStartup(1))
+		})
+})

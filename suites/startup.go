@@ -1,0 +1,144 @@
+package suites
+
+import (
+	"fmt"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+
+	. "probe-conformance/fixtures"
+	. "probe-conformance/internal/declare"
+	h "probe-conformance/internal/harness"
+	. "probe-conformance/internal/match"
+	"probe-conformance/internal/wire"
+)
+
+var _ = Describe("startup", func() {
+	for _, handler := range Handlers {
+		It(fmt.Sprintf("Until its %s startup probe passes, a container is neither started nor ready, and gets no other probe", handler),
+			Behaviour("startup/gates-other-probes-"+string(handler), Documented(probeDocs+"#startup-probe"), Using(handler), Lasting(12)),
+			func(ctx SpecContext) {
+				pod := h.Deploy(ctx, Pod("web", Via(handler, Startup).Answering(Failing), HTTP(Liveness), HTTP(Readiness)))
+				Eventually(ctx, pod).Should(BeHeldByStartup(5))
+
+				pod.Answer(ctx, Startup, Passing)
+				Eventually(ctx, pod).Should(And(BeStarted(), BeReady(), HaveBeenProbed(1, Liveness), HaveBeenProbed(1, Startup)))
+			})
+	}
+
+	It("A startup probe that has passed is not run again in that container",
+		Behaviour("startup/runs-until-first-pass", Documented(probeDocs+"#startup-probe")),
+		func(ctx SpecContext) {
+			pod := h.Deploy(ctx, Pod("web", HTTP(Startup).Answering(Failing, Passing, Failing).FailureThreshold(10), HTTP(Liveness)))
+
+			Eventually(ctx, pod).Should(BeStarted())
+			Eventually(ctx, pod).Should(Stay(Started, 4, Liveness))
+			Expect(pod).To(HavePassedOnce(Startup))
+		})
+
+	It("Reaching the startup probe's failureThreshold kills the container, and the next one gets a fresh allowance",
+		Behaviour("startup/threshold-restarts", Documented(probeDocs+"#startup-probe"), Lasting(20)),
+		func(ctx SpecContext) {
+			// The delay lets the witness listen, so that it sees every probe.
+			probe := HTTP(Startup).Delay(5).FailureThreshold(4).Answering(Failing)
+			pod := h.Deploy(ctx, Pod("web", probe, InBoot(2, Startup, Failing, Failing, Failing, Passing)))
+
+			Eventually(ctx, pod.Boot(1)).Should(BeKilledAfter(4, Startup))
+			Eventually(ctx, pod.Boot(1)).Should(BeReplaced())
+			Eventually(ctx, pod.Boot(2)).Should(BeStarted())
+			Expect(pod.Boot(1)).To(NeverHaveStarted())
+		})
+
+	It("Under restartPolicy Never, a failed startup probe ends the pod",
+		Behaviour("startup/failure-ends-never-pod", Documented(probeDocs+"#startup-probe"), Lasting(12)),
+		func(ctx SpecContext) {
+			pod := h.Deploy(ctx, Pod("web", HTTP(Startup).Answering(Failing).FailureThreshold(3), ExitingOnTerm(1), RestartPolicy(corev1.RestartPolicyNever)))
+
+			Eventually(ctx, pod.Boot(1)).Should(BeKilledBy(Startup))
+			Eventually(ctx, pod).Should(End(corev1.PodFailed))
+		})
+
+	It("Once startup has passed, liveness applies with its own threshold",
+		Behaviour("startup/hands-over-to-liveness", Documented(taskDocs+"#define-startup-probes"), Lasting(12)),
+		func(ctx SpecContext) {
+			pod := h.Deploy(ctx, Pod("web", HTTP(Startup).Answering(Failing), HTTP(Liveness).FailureThreshold(2), InBoot(1, Liveness, Failing)))
+			Eventually(ctx, pod.Boot(1)).Should(BeHeldByStartup(4))
+
+			pod.Boot(1).Answer(ctx, Startup, Passing)
+			Eventually(ctx, pod.Boot(1)).Should(BeKilledAfter(2, Liveness))
+		})
+
+	It("A container is not probed, and so not started, until its postStart hook has finished",
+		Behaviour("startup/waits-for-post-start", Documented(coreAPI), Lasting(12)),
+		func(ctx SpecContext) {
+			pod := h.Deploy(ctx, Pod("web", Hook(PostStart, Slow(4*time.Second)), HTTP(Startup)))
+
+			Eventually(ctx, pod).Should(BeHeldByPostStart())
+		})
+
+	for _, restart := range []struct {
+		id      string
+		handler Handler
+		crash   bool
+		pods    int
+	}{
+		{"reruns-after-restart", wire.Exec, false, 3},
+		{"reruns-after-restart-http", wire.HTTP, false, 1},
+		{"reruns-after-crash-exec", wire.Exec, true, 1},
+		{"reruns-after-crash-http", wire.HTTP, true, 1},
+	} {
+		cause := map[bool]string{false: "a liveness kill", true: "a crash"}[restart.crash]
+		It(fmt.Sprintf("After %s, the new container is not started, not ready and not otherwise probed until it passes its own %s startup probe", cause, restart.handler),
+			Behaviour("startup/"+restart.id, Documented(coreAPI), Story, Using(restart.handler), Pods(restart.pods), Lasting(45)),
+			func(ctx SpecContext) {
+				var apps []*corev1.Pod
+				for i := range restart.pods {
+					// A restart just before a startup probe is due would hide a bug, so each pod's comes at another point of the period.
+					app := SlowStarter(fmt.Sprint("app-", i+1), Via(restart.handler, Startup).Period(10), Via(restart.handler, Liveness).FailureThreshold(int32(2+i)))
+					if !restart.crash {
+						Apply(&app.Spec, InBoot(1, Liveness, Failing))
+					}
+					apps = append(apps, app)
+				}
+				pods := h.DeployAll(ctx, apps...)
+				for _, pod := range pods {
+					Eventually(ctx, pod.Boot(1)).Should(HaveBeenProbed(1, Liveness))
+					if restart.crash {
+						pod.Boot(1).Crash(ctx)
+					}
+				}
+
+				for _, pod := range pods {
+					Eventually(ctx, pod.Boot(1)).Should(BeReplaced())
+					Eventually(ctx, pod.Boot(2)).Should(BeHeldByStartup(1))
+				}
+
+				By("letting startup pass")
+				pods[0].Boot(2).Answer(ctx, Startup, Passing)
+				Eventually(ctx, pods[0].Boot(2)).Should(And(BeReady(), BeProbedAgain(1, Liveness)))
+			})
+	}
+
+	It("Readiness is probed as soon as startup passes, without waiting a period",
+		Behaviour("startup/readiness-follows-at-once", Observed(probesCode), Lasting(25)),
+		func(ctx SpecContext) {
+			// A kubelet younger than the period first sleeps for part of it, so startup is held until that is over.
+			pod := h.Deploy(ctx, Pod("web", HTTP(Startup).Answering(Failing), HTTP(Readiness).Period(15)))
+			Eventually(ctx, pod).Should(HaveFailed(15, Startup))
+
+			pod.Answer(ctx, Startup, Passing)
+			Eventually(ctx, pod).Should(BeProbedSoonAfterStartup(Readiness, 8*time.Second))
+		})
+
+	It("The other probes' initial delays count from the container's start, not from the end of startup",
+		Behaviour("startup/delays-count-from-container-start", Disputed(probeDocs, "The documentation has the delays begin when the startup probe passes."), Lasting(18)),
+		func(ctx SpecContext) {
+			pod := h.Deploy(ctx, Pod("web", HTTP(Startup).Answering(Failing), HTTP(Liveness).Delay(10)))
+			Eventually(ctx, pod).Should(HaveFailed(10, Startup))
+
+			pod.Answer(ctx, Startup, Passing)
+			Eventually(ctx, pod).Should(BeProbedSoonAfterStartup(Liveness, 9*time.Second))
+		})
+})

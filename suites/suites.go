@@ -1,0 +1,13 @@
+// Package suites holds the specs, one file a topic. They are not test files, so that the binary carries them.
+package suites
+
+import (
+	"probe-conformance/internal/behaviour"
+	"probe-conformance/internal/declare"
+	h "probe-conformance/internal/harness"
+)
+
+var _ = h.Hooks()
+
+// Behaviours lists what the specs declare, by ID.
+func Behaviours() []behaviour.Behaviour { return declare.Catalog() }

@@ -1,0 +1,137 @@
+package suites
+
+import (
+	"fmt"
+	"time"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	. "probe-conformance/fixtures"
+	. "probe-conformance/internal/declare"
+	h "probe-conformance/internal/harness"
+	. "probe-conformance/internal/match"
+	"probe-conformance/internal/wire"
+)
+
+var _ = Describe("timing", func() {
+	It("No probe of any kind comes before its initialDelaySeconds, in the first container or a restarted one",
+		Behaviour("timing/initial-delay", Documented(probeDocs), Lasting(30)),
+		func(ctx SpecContext) {
+			pod := h.Deploy(ctx, Pod("web", HTTP(Startup).Delay(5), HTTP(Readiness).Delay(8), HTTP(Liveness).Delay(8).FailureThreshold(2), InBoot(1, Liveness, Failing)))
+
+			for _, role := range ProbeRoles {
+				Eventually(ctx, pod.Boot(1)).Should(WaitOutDelay(role))
+			}
+			Eventually(ctx, pod.Boot(1)).Should(BeReplaced())
+			for _, role := range []wire.Role{Liveness, Readiness} {
+				Eventually(ctx, pod.Boot(2)).Should(WaitOutDelay(role))
+			}
+		})
+
+	It("In a steady state, each kind of probe comes every periodSeconds",
+		Behaviour("timing/period", Documented(probeDocs), Lasting(26)),
+		func(ctx SpecContext) {
+			pod := h.Deploy(ctx, Pod("web", HTTP(Startup).Period(2).Answering(Failing), HTTP(Liveness).Period(2), HTTP(Readiness).Period(3)))
+			Eventually(ctx, pod).Should(BeProbedEachPeriod(3, Startup))
+
+			pod.Answer(ctx, Startup, Passing)
+			Eventually(ctx, pod).Should(BeReady())
+			Eventually(ctx, pod).Should(BeProbedEachPeriod(3, Readiness))
+			Eventually(ctx, pod).Should(BeProbedEachPeriod(3, Liveness))
+		})
+
+	for handler, id := range map[Handler]string{wire.HTTP: "http/timeout-fails", wire.GRPC: "grpc/timeout-fails", wire.Exec: "exec/timeout-fails"} {
+		It(fmt.Sprintf("A %s probe answered slowly but within timeoutSeconds passes, and one answered later fails", handler),
+			Behaviour(id, Documented(probeDocs), Using(handler), Lasting(18)),
+			func(ctx SpecContext) {
+				pod := h.Deploy(ctx, Pod("web", Via(handler, Readiness).Timeout(4).Answering(Slow(1500*time.Millisecond))))
+				Eventually(ctx, pod).Should(BeReady())
+
+				pod.TurnUnready(ctx, Slow(7*time.Second))
+			})
+	}
+
+	It("A liveness probe that times out gets the container restarted, and one that is merely slow does not",
+		Behaviour("timing/liveness-timeout", Documented(probeDocs), Lasting(22)),
+		func(ctx SpecContext) {
+			slow := Slow(1500 * time.Millisecond)
+			pod := h.Deploy(ctx, Pod("web", HTTP(Liveness).Timeout(3).FailureThreshold(2), InBoot(1, Liveness, slow, slow, slow, Slow(6*time.Second))))
+
+			Eventually(ctx, pod.Boot(1)).Should(BeKilledAfter(2, Liveness))
+		})
+
+	It("Liveness takes failureThreshold failures in a row, and one pass resets the count",
+		Behaviour("timing/liveness-failure-threshold", Documented(probeDocs), Lasting(18)),
+		func(ctx SpecContext) {
+			pass, fail := Passing, Failing
+			pod := h.Deploy(ctx, Pod("web", HTTP(Liveness).FailureThreshold(4), InBoot(1, Liveness, pass, fail, fail, fail, pass, fail, fail, pass, fail)))
+
+			Eventually(ctx, pod.Boot(1)).Should(BeKilledAfter(4, Liveness))
+		})
+
+	It("Readiness takes failureThreshold failures in a row, and one pass resets the count",
+		Behaviour("timing/readiness-failure-threshold", Documented(probeDocs), Lasting(22)),
+		func(ctx SpecContext) {
+			pass, fail := Passing, Failing
+			// Slow answers after the failures keep any unreadiness there for long enough to be seen.
+			hold := Slow(2500 * time.Millisecond)
+			pod := h.Deploy(ctx, Pod("web", HTTP(Readiness).Timeout(10).FailureThreshold(4)))
+			Eventually(ctx, pod).Should(BeReady())
+
+			pod.Answer(ctx, Readiness, fail, fail, fail, hold, fail, fail, pass)
+			Eventually(ctx, pod).Should(Stay(Ready, 8, Readiness))
+			Expect(pod).To(HaveStayedReady())
+
+			By("failing exactly four times")
+			pod.Answer(ctx, Readiness, fail, fail, fail, fail, Slow(9*time.Second))
+			Eventually(ctx, pod).Should(HaveLostReadiness())
+		})
+
+	It("Readiness takes successThreshold passes in a row, and one failure resets the count",
+		Behaviour("timing/success-threshold", Documented(probeDocs), Lasting(16)),
+		func(ctx SpecContext) {
+			pass, fail := Passing, Failing
+			// No run of failures takes readiness away here, so a moment of it would stay to be seen.
+			pod := h.Deploy(ctx, Pod("web", HTTP(Readiness).SuccessThreshold(3).FailureThreshold(600).Answering(fail, pass, pass, fail, pass, pass, fail)))
+			Eventually(ctx, pod).Should(HaveBeenProbed(7, Readiness))
+			Eventually(ctx, pod).Should(Stay(Unready, 2, Readiness))
+
+			By("passing exactly three times")
+			pod.Answer(ctx, Readiness, pass, pass, pass, fail)
+			Eventually(ctx, pod).Should(BeReady())
+		})
+
+	It("An unready container gets extra readiness probes between periods, and they count toward its threshold",
+		Behaviour("timing/extra-readiness-probes", Observed(workerCode), Lasting(25)),
+		func(ctx SpecContext) {
+			pod := h.Deploy(ctx, Pod("web", HTTP(Readiness).Period(15).SuccessThreshold(2).Answering(Failing), HTTP(Liveness)))
+			Eventually(ctx, pod).Should(HaveBeenProbed(1, Readiness))
+
+			pod.Answer(ctx, Readiness, Passing)
+			for range 3 {
+				pod.Touch(ctx)
+				Eventually(ctx, pod).Should(BeProbedAgain(1, Liveness))
+			}
+			Eventually(ctx, pod).Should(BeReady())
+			Expect(pod).To(HaveBeenProbedBetweenPeriods(Readiness))
+		})
+
+	It("A probe never overlaps itself, even when it takes longer than its period",
+		Behaviour("timing/probes-never-overlap", Observed(workerCode), Lasting(12)),
+		func(ctx SpecContext) {
+			pod := h.Deploy(ctx, Pod("web", HTTP(Liveness).Timeout(10).Answering(Slow(2500*time.Millisecond))))
+
+			Eventually(ctx, pod).Should(NeverOverlap(3, Liveness))
+		})
+
+	It("A run of liveness failures survives a crash, so the next container can reach the threshold early",
+		Behaviour("timing/failures-carry-over-a-crash", Observed(workerCode), Lasting(20)),
+		func(ctx SpecContext) {
+			pod := h.Deploy(ctx, Pod("web", HTTP(Liveness).FailureThreshold(10).Answering(Failing)))
+			Eventually(ctx, pod.Boot(1)).Should(HaveFailed(3, Liveness))
+			pod.Boot(1).Crash(ctx)
+
+			Eventually(ctx, pod.Boot(2)).Should(BeKilledBefore(10, Liveness))
+		})
+})

@@ -1,0 +1,72 @@
+package suites
+
+import (
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+
+	. "probe-conformance/fixtures"
+	. "probe-conformance/internal/declare"
+	h "probe-conformance/internal/harness"
+	. "probe-conformance/internal/match"
+)
+
+var _ = Describe("workloads", func() {
+	It("The first ready replica gets traffic without waiting for the others, whatever maxUnavailable says",
+		Behaviour("workloads/first-replica-serves", Documented(taskDocs+"#define-readiness-probes"), Story, WithClients, Pods(2), Lasting(12)),
+		func(ctx SpecContext) {
+			app := TwoReplicas("web", HTTP(Readiness).Answering(Failing))
+			app.Spec.Strategy = RollingUpdate(0, 1)
+			web := h.Expose(ctx, Service("web"))
+			deployment, pods := h.Launch(ctx, app)
+
+			pods[0].TurnReady(ctx)
+			Eventually(ctx, web).Should(List(pods[1], AsUnready))
+			Eventually(ctx, web.Traffic(ctx)).Should(ReachOnly(pods[0]))
+			Eventually(ctx, deployment.Replicas).Should(Equal(h.Replicas{Total: 2, Updated: 2, Ready: 1, Available: 1}), "the Deployment miscounts one ready replica")
+		})
+
+	It("A rolling update whose new pods never get ready stops at maxUnavailable, and the old pods go on serving",
+		Behaviour("workloads/rollout-stops-at-unready", Documented(deployDocs+"#max-unavailable"), Story, WithClients, Pods(3), Lasting(22)),
+		func(ctx SpecContext) {
+			app := TwoReplicas("web", HTTP(Readiness))
+			app.Spec.Strategy = RollingUpdate(1, 0)
+			web := h.Expose(ctx, Service("web"))
+			deployment, old := h.Launch(ctx, app)
+			Eventually(ctx, old[0]).Should(BeReady())
+			Eventually(ctx, old[1]).Should(BeReady())
+
+			stuck := deployment.RollOut(ctx, 1, Answers(Readiness, Failing))[0]
+			Eventually(ctx, stuck).Should(Stay(Unready, 4, Readiness))
+			Eventually(ctx, deployment.Replicas).Should(Equal(h.Replicas{Total: 2, Updated: 1, Ready: 1, Available: 1}), "the rollout did not stop at one new pod")
+			Expect(h.Survivors(old)).To(ConsistOf(Not(BeNil())), "the rollout did not leave exactly one old pod")
+			Eventually(ctx, web.Traffic(ctx)).Should(ReachOnly(h.Survivors(old)[0]))
+		})
+
+	It("A Deployment counts a ready pod as available only after minReadySeconds, and as neither once it is unready",
+		Behaviour("workloads/counts-follow-readiness", Documented(deployDocs+"#min-ready-seconds"), Lasting(14)),
+		func(ctx SpecContext) {
+			app := TwoReplicas("web", HTTP(Readiness))
+			app.Spec.Replicas, app.Spec.MinReadySeconds = new(int32(1)), 3600
+			deployment, pods := h.Launch(ctx, app)
+			Eventually(ctx, pods[0]).Should(BeReady())
+			Eventually(ctx, deployment.Replicas).Should(Equal(h.Replicas{Total: 1, Updated: 1, Ready: 1}), "the pod should count as ready, and not yet as available")
+
+			deployment.SetMinReadySeconds(ctx, 1)
+			Eventually(ctx, deployment.Replicas).Should(Equal(h.Replicas{Total: 1, Updated: 1, Ready: 1, Available: 1}), "the pod should count as available")
+
+			pods[0].TurnUnready(ctx)
+			Eventually(ctx, deployment.Replicas).Should(Equal(h.Replicas{Total: 1, Updated: 1}), "the unready pod should not count")
+		})
+
+	It("A disruption budget counts only ready pods",
+		Behaviour("workloads/budget-counts-ready-pods", Documented(budgetDocs+"#healthiness-of-a-pod"), ServerSince("1.22", "policy/v1 evictions"), Pods(2), Lasting(12)),
+		func(ctx SpecContext) {
+			h.Protect(ctx, 1)
+			steady, other := h.DeployPair(ctx, Pod("steady"), Pod("other", HTTP(Readiness)))
+			Eventually(ctx, other).Should(BeReady())
+			Eventually(ctx, steady.Evictable).Should(BeTrue(), "one of two ready pods may not be evicted")
+
+			other.TurnUnready(ctx)
+			Eventually(ctx, steady.Evictable).Should(BeFalse(), "the last ready pod may be evicted")
+		})
+})
