@@ -41,9 +41,9 @@ var _ = Describe("timing", func() {
 			Eventually(ctx, pod).Should(BeProbedEachPeriod(3, Liveness))
 		})
 
-	for handler, id := range map[Handler]string{wire.HTTP: "http/timeout-fails", wire.GRPC: "grpc/timeout-fails", wire.Exec: "exec/timeout-fails"} {
-		It(fmt.Sprintf("A %s probe answered slowly but within timeoutSeconds passes, and one answered later fails", handler),
-			Behaviour(id, Documented(probeDocs), Using(handler), Lasting(18)),
+	for _, handler := range []Handler{wire.HTTP, wire.GRPC, wire.Exec} {
+		It(fmt.Sprintf("Over %s, an answer that is slow but within timeoutSeconds passes, and a later one fails", handler),
+			Behaviour(string(handler)+"/timeout-fails", Documented(probeDocs), Using(handler), Lasting(18)),
 			func(ctx SpecContext) {
 				pod := h.Deploy(ctx, Pod("web", Via(handler, Readiness).Timeout(4).Answering(Slow(1500*time.Millisecond))))
 				Eventually(ctx, pod).Should(BeReady())

@@ -35,6 +35,7 @@ func commands(s streams) []*cobra.Command {
 		newCompareCommand(s),
 		newImageCommand(s),
 		newVersionCommand(s),
+		newWorkerCommand(s),
 	}
 }
 

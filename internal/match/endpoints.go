@@ -44,7 +44,7 @@ func List(pod PodRef, want timeline.Endpoint) *Matcher[ServiceView] {
 		}
 		cause := v.Pods[pod.Name()].Latest()
 		if cause.Ready() != want.Serving || cause.Terminating() != want.Terminating {
-			return found(Pending, "", nil, "the pod's own status is not yet as that needs")
+			return found(Unproven, "", nil, "the pod's own status is not yet as that needs")
 		}
 		evidence := []timeline.Moment{{Lane: report.LaneEndpoint, Subject: timeline.EndpointSubject(v.Service.Name, pod.Name()), At: now.At}}
 		return found(Overdue, "stale-endpoint", evidence, "Service %s %s, although the pod has ready=%t", v.Service.Name, seen, cause.Ready())
@@ -65,7 +65,7 @@ func NeverHaveListedAsReady(pod PodRef) *Matcher[ServiceView] {
 			}
 		}
 		if !listed {
-			return found(Pending, "", nil, "Service %s has not listed it at all", v.Service.Name)
+			return found(Unproven, "", nil, "Service %s has not listed it at all", v.Service.Name)
 		}
 		return holds
 	}}

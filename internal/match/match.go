@@ -17,8 +17,8 @@ type Status int
 
 // The statuses.
 const (
-	// Pending: not yet, and nothing shows that the cluster is to blame. At the deadline, inconclusive.
-	Pending Status = iota
+	// Unproven: not yet, and nothing shows that the cluster is to blame. At the deadline, inconclusive.
+	Unproven Status = iota
 	// Holds: the promise was kept.
 	Holds
 	// Overdue: not yet, although the cause is confirmed and the observer is alive. At the deadline, failed.
@@ -82,7 +82,7 @@ func (m *Matcher[View]) Match(actual any) (bool, error) {
 	view, err := subject.Observe(m.since)
 	switch {
 	case errors.Is(err, ErrTransient):
-		m.last = Finding{Status: Pending, Seen: err.Error()}
+		m.last = Finding{Status: Unproven, Seen: err.Error()}
 	case err != nil:
 		m.last = Finding{Status: Untestable, Seen: err.Error()}
 	default:

@@ -36,11 +36,11 @@ func (v PodView) count(probes []wire.Entry, want int, role wire.Role, adjective 
 	}
 	status := v.waiting(role)
 	if len(v.entriesOf(wire.Booted)) == 0 {
-		status = Pending
+		status = Unproven
 	}
 	// Probes that still come are merely slow.
 	if len(probes) > 0 && v.Now.Sub(v.journal().At(last(probes))) < v.cycle(role)+witnessSilence {
-		status = Pending
+		status = Unproven
 	}
 	return found(status, "probes-missing", v.moments(probes...), "%s got %s", v, Count(len(probes), adjective+string(role)+" probe"))
 }
@@ -61,7 +61,7 @@ func (v PodView) strays() int {
 func NotHaveBeenProbed(role wire.Role) PodMatcher {
 	return onPod(fmt.Sprintf("no %s probe", role), func(v PodView) Finding {
 		if len(v.entriesOf(wire.Booted)) == 0 {
-			return found(Pending, "", nil, "the journal of %s has not arrived", v)
+			return found(Unproven, "", nil, "the journal of %s has not arrived", v)
 		}
 		if probes := v.Probes(role); len(probes) > v.strays() {
 			return found(Violated, "unexpected-"+string(role), v.moments(probes...), "%s got %s", v, Count(len(probes), string(role)+" probe"))
@@ -83,7 +83,7 @@ func BeHeldByStartup(probes int) PodMatcher {
 			// While startup probes are still due, a longer run makes the clearer evidence.
 			const clearRun = 3
 			early := v.Probes(role)
-			if len(early) < clearRun && (len(early) <= v.strays() || waited.Status == Pending) {
+			if len(early) < clearRun && (len(early) <= v.strays() || waited.Status == Unproven) {
 				continue
 			}
 			before := filter(startups, func(startup wire.Entry) bool { return startup.Seq < last(early).Seq })

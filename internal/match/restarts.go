@@ -136,7 +136,7 @@ func (v PodView) notReplaced() Finding {
 	}
 	// The first back-off is 10 s, and the kubelet may look again only 15 s after that.
 	const restartAllowance = 28 * time.Second
-	status := Pending
+	status := Unproven
 	if v.Now.Sub(v.journal().At(ends[0])) > restartAllowance {
 		status = Overdue
 	}
@@ -176,7 +176,7 @@ func BackOff() PodMatcher {
 		case len(kills) == 0:
 			return v.killed(wire.Liveness)
 		default:
-			return found(Pending, "", nil, "%s has been killed only %s", v, Count(len(kills), "time"))
+			return found(Unproven, "", nil, "%s has been killed only %s", v, Count(len(kills), "time"))
 		}
 	})
 }

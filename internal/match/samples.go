@@ -92,7 +92,7 @@ func onSamples(want, symptom string, expected []string, right func(timeline.Clie
 	return &Matcher[SampleView]{Want: want, Check: func(v SampleView) Finding {
 		samples := filter(v.Series.Samples, func(sample timeline.Sample) bool { return !sample.At.Before(v.Since) })
 		if len(samples) == 0 || len(last(samples).Views) == 0 {
-			return found(Pending, "", nil, "no client has answered")
+			return found(Unproven, "", nil, "no client has answered")
 		}
 		now := last(samples)
 		evidence := []timeline.Moment{{Lane: v.Series.Lane, Subject: v.Series.Subject, At: now.At}}
@@ -102,11 +102,11 @@ func onSamples(want, symptom string, expected []string, right func(timeline.Clie
 		wrong := filter(now.Views, func(view timeline.ClientView) bool { return !right(view) })
 		if len(wrong) == 0 {
 			if slices.ContainsFunc(now.Views, func(view timeline.ClientView) bool { return len(view.Answers) == 0 && !view.Controlled }) {
-				return found(Pending, "", nil, "the control got no answer either, so the absence shows nothing")
+				return found(Unproven, "", nil, "the control got no answer either, so the absence shows nothing")
 			}
 			return holds
 		}
-		status := Pending
+		status := Unproven
 		if len(samples) >= staleAfterSamples && v.confirmed(expected) {
 			status = Overdue
 		}

@@ -83,14 +83,14 @@ func (v PodView) notRunning() Finding {
 	if terms := v.entriesOf(wire.Termed); len(terms) > 0 && !v.Pod.Latest().Terminating() {
 		return found(Overdue, "restarted", v.moments(terms...), "%s was stopped by the kubelet and is not running", v)
 	}
-	return found(Pending, "", nil, "%s is not running", v)
+	return found(Unproven, "", nil, "%s is not running", v)
 }
 
 // unexpectedEnd blames the kubelet only for an end that it brought about.
 func (v PodView) unexpectedEnd() Finding {
 	terms := v.entriesOf(wire.Termed)
 	if len(terms) == 0 {
-		return found(Pending, "", nil, "%s ended, and its journal does not say why", v)
+		return found(Unproven, "", nil, "%s ended, and its journal does not say why", v)
 	}
 	v.Boot = last(terms).Boot
 	return found(Violated, "restarted", v.moments(last(terms)), "%s was killed; %s", v, v.answering(wire.Liveness))
@@ -129,7 +129,7 @@ func NeverHaveStarted() PodMatcher { return always(Unstarted) }
 func always(want State) PodMatcher {
 	return onPod("it never to have been "+want.opposite, func(v PodView) Finding {
 		if !slices.ContainsFunc(v.Pod.States, func(state timeline.PodState) bool { return v.covers(state) && v.status(state).Boot() > 0 }) {
-			return found(Pending, "", nil, "no status shows %s", v)
+			return found(Unproven, "", nil, "no status shows %s", v)
 		}
 		return v.throughout(want, v.Pod.States)
 	})
@@ -140,7 +140,7 @@ func HaveStayedReady() PodMatcher {
 	return onPod("it to have stayed ready", func(v PodView) Finding {
 		first := slices.IndexFunc(v.Pod.States, func(state timeline.PodState) bool { return v.covers(state) && isReady(v, state) })
 		if first < 0 {
-			return found(Pending, "", nil, "%s was never ready", v)
+			return found(Unproven, "", nil, "%s was never ready", v)
 		}
 		return v.throughout(Ready, v.Pod.States[first:])
 	})

@@ -51,7 +51,7 @@ func BeProbedEachPeriod(gaps int, role wire.Role) PodMatcher {
 		if len(seen) == 0 {
 			return found(v.waiting(role), "probes-missing", nil, "%s got %s", v, Count(len(probes), string(role)+" probe"))
 		}
-		median, status := seen[len(seen)/2], Pending
+		median, status := seen[len(seen)/2], Unproven
 		if wrong := (median - period).Abs() > period/4; len(seen) >= gaps && !wrong {
 			return holds
 		} else if len(seen) >= gaps {
@@ -104,7 +104,7 @@ func BeProbedSoonAfterStartup(role wire.Role, limit time.Duration) PodMatcher {
 			return found(Violated, "probed-late", v.moments(passes[0], until), "%s had got none after %v", v, round(waited))
 		}
 		if len(probes) == 0 {
-			return found(Pending, "", nil, "%s has got none yet", v)
+			return found(Unproven, "", nil, "%s has got none yet", v)
 		}
 		return holds
 	})
@@ -127,7 +127,7 @@ func BeGivenGrace(grace time.Duration) PodMatcher {
 		}
 		end := v.termination()
 		if end == nil {
-			return found(Pending, "", nil, "no status shows the end of %s", v)
+			return found(Unproven, "", nil, "no status shows the end of %s", v)
 		}
 		if lived := end.FinishedAt.Sub(began.Time); lived < grace-early {
 			return found(Violated, "grace-too-short", v.moments(terms...), "%s was killed about %v later", v, max(0, lived).Round(time.Second))
@@ -152,7 +152,7 @@ func OutliveTermBy(span time.Duration) PodMatcher {
 		case ended:
 			return found(Overdue, "grace-too-short", v.moments(terms...), "%s was killed sooner", v)
 		default:
-			return found(Pending, "", nil, "the journal of %s does not go that far", v)
+			return found(Unproven, "", nil, "the journal of %s does not go that far", v)
 		}
 	})
 }

@@ -149,11 +149,11 @@ func (v PodView) answering(role wire.Role) string {
 }
 
 // waiting is Overdue if the witness is alive and has been for long enough, since its script last changed,
-// for the role's probes to have had their effect. Otherwise it is Pending.
+// for the role's probes to have had their effect. Otherwise it is Unproven.
 func (v PodView) waiting(role wire.Role) Status {
 	entries := v.journal().Entries
 	if len(entries) == 0 || v.Now.Sub(v.journal().At(last(entries))) > witnessSilence {
-		return Pending
+		return Unproven
 	}
 	changed := entries[0]
 	for _, entry := range entries {
@@ -164,7 +164,7 @@ func (v PodView) waiting(role wire.Role) Status {
 	probe := v.spec(role)
 	needed := kubeletAllowance + time.Duration(probe.InitialDelaySeconds+probe.PeriodSeconds)*time.Second
 	if last(entries).Time.Sub(changed.Time) < needed {
-		return Pending
+		return Unproven
 	}
 	return Overdue
 }
