@@ -20,13 +20,22 @@ RUN_FLAGS = $(call option,focus,FOCUS) $(call option,skip,SKIP) $(call option,re
 
 .DEFAULT_GOAL := build
 .DELETE_ON_ERROR:
-.PHONY: help e2e build test lint install dist clean
+.PHONY: help e2e prove track-record build test lint install dist clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 e2e: build ## Run the suite on new kind clusters [K8S= FOCUS= SKIP= CONFIG= KEEP=1 STRICT=1 REPORT_DIR= NODE_IMAGE= ARGS=]
 	@exec $(BIN) e2e $(call option,k8s,K8S) $(call option,config,CONFIG) $(call option,node-image,NODE_IMAGE) $(call switch,keep,KEEP) $(RUN_FLAGS) $(value ARGS)
+
+prove: build bin/meddler ## Check that the suite catches known bugs and injected faults [CASE=name,name REPORT_DIR=]
+	@exec $(BIN) prove $(call option,case,CASE) $(call option,report-dir,REPORT_DIR)
+
+track-record: build ## Write docs/track-record.md from what `make prove` saved [REPORT_DIR=]
+	@exec $(BIN) prove --saved --page docs/track-record.md $(call option,report-dir,REPORT_DIR)
+
+bin/meddler: go.mod $(filter-out %_test.go,$(wildcard images/meddler/*.go internal/meddler/*.go internal/meddler/proxy/*.go))
+	GOOS=linux go build -buildvcs=false -ldflags '-s -w' -o $@ ./images/meddler
 
 build: $(WITNESSES) ## Build bin/probe-conformance
 	go build -buildvcs=false -ldflags '$(LDFLAGS)' -o $(BIN) ./cmd/probe-conformance

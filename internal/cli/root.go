@@ -34,6 +34,7 @@ func commands(s streams) []*cobra.Command {
 		newReportCommand(s),
 		newCompareCommand(s),
 		newImageCommand(s),
+		newProveCommand(s),
 		newVersionCommand(s),
 		newWorkerCommand(s),
 	}

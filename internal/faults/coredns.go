@@ -4,122 +4,84 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"regexp"
+	"net"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"probe-conformance/internal/nodeops"
 )
 
-const (
-	corefileKey = "Corefile"
-	// The original is kept in the cluster, so that undoing needs no memory of injecting.
-	originalKey = "Corefile.original"
-)
+const coreDNS = "coredns"
 
-// Corefile is a change to the configuration of the cluster's DNS.
-type Corefile struct {
-	edits []corefileEdit
-}
+var dnsPods = metav1.ListOptions{LabelSelector: "k8s-app=kube-dns"}
 
-type corefileEdit struct {
-	find    *regexp.Regexp
-	replace string
-}
-
-var ttlLine = regexp.MustCompile(`(?m)^([ \t]*)ttl \d+$`)
-
-// The changes.
-var (
-	// StaleDNS caches answers of both kinds for five minutes.
-	StaleDNS = Corefile{[]corefileEdit{
-		{ttlLine, "${1}ttl 300"},
-		{regexp.MustCompile(`(?m)^([ \t]*)cache\b[^{\n]*(\{[^}]*\})?`), "${1}cache 300"},
-	}}
-	// DNSHidesEmptyServices denies that a Service exists while it has no ready endpoint.
-	DNSHidesEmptyServices = Corefile{[]corefileEdit{{ttlLine, "${0}\n${1}ignore empty_service"}}}
-	// DNSWithoutEndpoints stops watching endpoints, which is a way to save memory.
-	DNSWithoutEndpoints = Corefile{[]corefileEdit{{ttlLine, "${0}\n${1}noendpoints"}}}
-)
+// NoDNS scales CoreDNS to zero.
+type NoDNS struct{}
 
 // ClusterWide is true.
-func (Corefile) ClusterWide() bool { return true }
+func (NoDNS) ClusterWide() bool { return true }
 
-func (c Corefile) apply(corefile string) (string, error) {
-	for _, edit := range c.edits {
-		if !edit.find.MatchString(corefile) {
-			return "", fmt.Errorf("the Corefile is not kubeadm's: nothing in it matches %s", edit.find)
-		}
-		corefile = edit.find.ReplaceAllString(corefile, edit.replace)
-	}
-	return corefile, nil
-}
-
-func (c Corefile) inject(ctx context.Context, site Site) error {
-	return reconfigureDNS(ctx, site, func(data map[string]string) (changed bool, err error) {
-		if _, ok := data[originalKey]; !ok {
-			data[originalKey] = data[corefileKey]
-		}
-		data[corefileKey], err = c.apply(data[originalKey])
-		return true, err
-	})
-}
-
-func (Corefile) undo(ctx context.Context, site Site) error {
-	return reconfigureDNS(ctx, site, func(data map[string]string) (bool, error) {
-		original, changed := data[originalKey]
-		data[corefileKey] = original
-		delete(data, originalKey)
-		return changed, nil
-	})
-}
-
-func reconfigureDNS(ctx context.Context, site Site, edit func(data map[string]string) (changed bool, err error)) error {
-	configMaps := site.Client.CoreV1().ConfigMaps(metav1.NamespaceSystem)
-	config, err := configMaps.Get(ctx, "coredns", metav1.GetOptions{})
-	if err != nil {
-		return err
-	}
-	if config.Data[corefileKey] == "" {
-		return errors.New("the coredns ConfigMap has no Corefile")
-	}
-	if changed, err := edit(config.Data); err != nil || !changed {
-		return err
-	}
-	if _, err := configMaps.Update(ctx, config, metav1.UpdateOptions{}); err != nil {
-		return err
-	}
-	return replaceDNSPods(ctx, site)
-}
-
-// replaceDNSPods is quicker than waiting for a reload, and empties the caches.
-func replaceDNSPods(ctx context.Context, site Site) error {
-	pods := site.Client.CoreV1().Pods(metav1.NamespaceSystem)
-	selector := metav1.ListOptions{LabelSelector: "k8s-app=kube-dns"}
-	if err := pods.DeleteCollection(ctx, metav1.DeleteOptions{GracePeriodSeconds: new(int64(1))}, selector); err != nil {
+func (NoDNS) inject(ctx context.Context, site Site) error {
+	if err := scaleDNS(ctx, site, 0); err != nil {
 		return err
 	}
 	return settle(ctx, func(ctx context.Context) error {
-		list, err := pods.List(ctx, selector)
-		if err != nil {
-			return err
+		list, err := site.Client.CoreV1().Pods(metav1.NamespaceSystem).List(ctx, dnsPods)
+		if err == nil && len(list.Items) > 0 {
+			return fmt.Errorf("pod %s is still there", list.Items[0].Name)
 		}
-		if len(list.Items) == 0 {
-			return errors.New("there is no CoreDNS pod")
-		}
-		for _, pod := range list.Items {
-			if pod.DeletionTimestamp != nil || !isReady(pod) {
-				return fmt.Errorf("pod %s is not yet replaced by a ready one", pod.Name)
-			}
-		}
-		return nil
+		return err
 	})
 }
 
-func isReady(pod corev1.Pod) bool {
-	for _, condition := range pod.Status.Conditions {
-		if condition.Type == corev1.PodReady {
-			return condition.Status == corev1.ConditionTrue
-		}
+// Clusters of ours run one replica.
+func (NoDNS) undo(ctx context.Context, site Site) error {
+	if err := scaleDNS(ctx, site, 1); err != nil {
+		return err
 	}
-	return false
+	return awaitDNS(ctx, site)
+}
+
+func scaleDNS(ctx context.Context, site Site, replicas int) error {
+	patch := fmt.Appendf(nil, `{"spec": {"replicas": %d}}`, replicas)
+	_, err := site.Client.AppsV1().Deployments(metav1.NamespaceSystem).Patch(ctx, coreDNS, types.MergePatchType, patch, metav1.PatchOptions{})
+	return err
+}
+
+func deleteDNSPods(ctx context.Context, site Site) error {
+	return site.Client.CoreV1().Pods(metav1.NamespaceSystem).DeleteCollection(ctx, metav1.DeleteOptions{GracePeriodSeconds: new(int64(1))}, dnsPods)
+}
+
+// awaitDNS returns once no old pod remains and every shared node reaches a new one through the Service.
+func awaitDNS(ctx context.Context, site Site) error {
+	core := site.Client.CoreV1()
+	return settle(ctx, func(ctx context.Context) error {
+		list, err := core.Pods(metav1.NamespaceSystem).List(ctx, dnsPods)
+		if err != nil {
+			return err
+		}
+		if len(list.Items) == 0 || slices.ContainsFunc(list.Items, leavingOrUnready) {
+			return errors.New("CoreDNS is not ready")
+		}
+		service, err := core.Services(metav1.NamespaceSystem).Get(ctx, "kube-dns", metav1.GetOptions{})
+		if err != nil {
+			return err
+		}
+		return site.onSharedNodes(ctx, func(node nodeops.Node, _ *corev1.Node) error {
+			reached, err := node.CanReach(ctx, net.JoinHostPort(service.Spec.ClusterIP, "53"))
+			if err == nil && !reached {
+				return fmt.Errorf("node %s does not reach the DNS Service", node.Name)
+			}
+			return err
+		})
+	})
+}
+
+func leavingOrUnready(pod corev1.Pod) bool {
+	return pod.DeletionTimestamp != nil || !slices.ContainsFunc(pod.Status.Conditions, func(condition corev1.PodCondition) bool {
+		return condition.Type == corev1.PodReady && condition.Status == corev1.ConditionTrue
+	})
 }

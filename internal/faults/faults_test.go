@@ -66,26 +66,17 @@ func TestNoFaultGoesIntoSomeoneElsesCluster(t *testing.T) {
 	}
 }
 
-func TestCorefileChanges(t *testing.T) {
-	corefile := func(kubernetes, cache string) string {
-		return ".:53 {\n    kubernetes cluster.local {\n       " + kubernetes + "\n    }\n    " + cache + "\n    loop\n}\n"
+func TestTheLongCacheFitsKubeadmsCorefiles(t *testing.T) {
+	corefile := func(ttl, cache string) string {
+		return ".:53 {\n    kubernetes cluster.local {\n       " + ttl + "\n    }\n    " + cache + "\n    loop\n}\n"
 	}
 	const exempting = "cache 30 {\n       disable success cluster.local\n       disable denial cluster.local\n    }"
 	for _, cache := range []string{"cache 30", exempting} {
-		for _, test := range []struct {
-			change Corefile
-			want   string
-		}{
-			{StaleDNS, corefile("ttl 300", "cache 300")},
-			{DNSHidesEmptyServices, corefile("ttl 30\n       ignore empty_service", cache)},
-			{DNSWithoutEndpoints, corefile("ttl 30\n       noendpoints", cache)},
-		} {
-			if got, err := test.change.apply(corefile("ttl 30", cache)); err != nil || got != test.want {
-				t.Errorf("got %v and\n%s\nwant\n%s", err, got, test.want)
-			}
+		if got, err := withLongCache(corefile("ttl 30", cache)); err != nil || got != corefile("ttl 300", "cache 300") {
+			t.Errorf("got %v and\n%s", err, got)
 		}
 	}
-	if _, err := StaleDNS.apply(corefile("ttl 30", "reload")); err == nil || !strings.Contains(err.Error(), "cache") {
+	if _, err := withLongCache(corefile("ttl 30", "reload")); err == nil || !strings.Contains(err.Error(), "cache") {
 		t.Errorf("a Corefile with no cache got %v, want a refusal", err)
 	}
 }

@@ -17,7 +17,6 @@ import (
 var catalogue = map[string]Meddling{
 	"faithful-mesh":             mesh(proxy.Faithful),
 	"mesh-always-healthy":       mesh(proxy.AlwaysHealthy),
-	"mesh-always-unhealthy":     mesh(proxy.AlwaysUnhealthy),
 	"mesh-only-accepts-200":     mesh(proxy.OnlyAccepts200),
 	"mesh-ignores-redirects":    mesh(proxy.IgnoresRedirects),
 	"mesh-follows-any-redirect": mesh(proxy.FollowsAnyRedirect),
@@ -35,7 +34,7 @@ var catalogue = map[string]Meddling{
 	"headers-dropped": eachHTTP(func(get *corev1.HTTPGetAction) { get.HTTPHeaders = nil }),
 	"host-dropped":    eachProbe(dropHost),
 	"exec-resplit":    eachProbe(resplitCommand),
-	"exec-replaced":   eachProbe(replaceExec),
+	"exec-replaced":   eachPod(replaceExec),
 
 	"startup-dropped":         eachContainer(func(c *corev1.Container) { c.StartupProbe = nil }),
 	"liveness-dropped":        eachContainer(func(c *corev1.Container) { c.LivenessProbe = nil }),
@@ -120,9 +119,11 @@ func resplitCommand(s slot) {
 	}
 }
 
-func replaceExec(s slot) {
-	if s.probe.Exec != nil && len(s.container.Ports) > 0 {
-		s.probe.ProbeHandler = corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(s.container.Ports[0].ContainerPort)}}
+func replaceExec(pod *corev1.PodSpec) {
+	for s := range probes(pod) {
+		if ports := pod.Containers[0].Ports; s.probe.Exec != nil && len(ports) > 0 {
+			s.probe.ProbeHandler = corev1.ProbeHandler{TCPSocket: &corev1.TCPSocketAction{Port: intstr.FromInt32(ports[0].ContainerPort)}}
+		}
 	}
 }
 

@@ -1,6 +1,8 @@
 package meddler
 
 import (
+	"maps"
+	"slices"
 	"strings"
 
 	admissionregistrationv1 "k8s.io/api/admissionregistration/v1"
@@ -55,6 +57,9 @@ func (m Meddling) Rules() []Rule {
 	}
 	return rules
 }
+
+// Names lists the meddlings.
+func Names() []string { return slices.Sorted(maps.Keys(catalogue)) }
 
 // Find returns the meddling of that name.
 func Find(name string) (Meddling, bool) {

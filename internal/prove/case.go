@@ -25,7 +25,7 @@ type Case struct {
 
 	// Catchers matches the behaviours that must all fail. A case with none is harmless: nothing may fail.
 	Catchers string
-	// Symptom is how they must fail, if that matters.
+	// Symptom matches how they must fail, if that matters.
 	Symptom string
 	// Also matches further behaviours to run. They may fail or not.
 	Also string

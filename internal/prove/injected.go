@@ -12,6 +12,132 @@ var harmless = []Case{
 	admission(Case{Name: "faithful-mesh", Summary: "A mesh injects a sidecar and sends HTTP, TCP and gRPC probes through it, correctly", Also: ".*"}),
 }
 
+// injected are faults that clusters have in the field.
 var injected = []Case{
-	admission(Case{Name: "query-escaped", Summary: "A mesh escapes the query", Catchers: "http/query-string"}),
+	// A mesh that carries probes and gets one thing wrong.
+	admission(Case{
+		Name: "mesh-always-healthy", Summary: "A mesh answers 200 whatever the app says",
+		Catchers: "(readiness/follows|liveness/restarts-on-failure|startup/gates-other-probes|sidecar/readiness-counts)-(http|tcp|grpc)",
+		Also:     "grpc/(serving-status|errors-fail|wrong-port-fails|plaintext-by-default)|termination/readiness-continues-(tcp|grpc)|http/named-port",
+	}),
+	admission(Case{Name: "mesh-only-accepts-200", Summary: "A mesh takes only 200 for success", Catchers: "http/status-codes"}),
+	admission(Case{Name: "mesh-ignores-redirects", Summary: "A mesh passes a redirect without following it", Catchers: "http/follows-local-redirects"}),
+	admission(Case{Name: "mesh-follows-any-redirect", Summary: "A mesh follows redirects to other hosts", Catchers: "http/stops-at-foreign-redirect"}),
+	admission(Case{Name: "mesh-verifies-tls", Summary: "A mesh verifies the app's certificate", Catchers: "http/https-skips-verification"}),
+	admission(Case{Name: "mesh-sends-own-headers", Summary: "A mesh sends its own headers in place of the kubelet's", Catchers: "http/(default-request|custom-headers)"}),
+	admission(Case{Name: "mesh-limits-bodies", Summary: "A mesh fails a response that overflows its buffer", Catchers: "http/large-body-passes"}),
+	admission(Case{Name: "mesh-dials-loopback", Summary: "A mesh probes localhost, not the pod's IP", Catchers: "http/loopback-listener-fails"}),
+	admission(Case{Name: "mesh-awaits-tcp-greeting", Summary: "A mesh wants a TCP server to speak first", Catchers: "tcp/(open-passes-closed-fails|hang-up-passes)"}),
+	admission(Case{Name: "mesh-drops-grpc-service", Summary: "A mesh leaves the service out of gRPC checks", Catchers: "grpc/service-name"}),
+	admission(Case{Name: "mesh-retries-failures", Summary: "A mesh retries a failed probe twice", Catchers: "timing/(liveness|readiness)-failure-threshold"}),
+	admission(Case{
+		Name: "tcp-always-open", Summary: "A proxy accepts TCP probes, so they pass with nothing listening",
+		Catchers: "tcp/open-passes-closed-fails|readiness/follows-tcp",
+	}),
+
+	// An injector or a policy engine that rewrites, drops or adds probes.
+	admission(Case{Name: "query-escaped", Summary: "The query is escaped into the path", Catchers: "http/query-(string|is-literal)"}),
+	admission(Case{Name: "query-dropped", Summary: "The query is cut off", Catchers: "http/query-(string|is-literal)"}),
+	admission(Case{
+		Name: "headers-dropped", Summary: "A probe's headers are lost",
+		Catchers: "http/(custom-headers|header-names-ignore-case|host-header|empty-value-removes-header)",
+	}),
+	admission(Case{Name: "host-dropped", Summary: "A probe's host field is stripped, not refused", Catchers: "http/host-field|validation/pod-security-refuses-host"}),
+	admission(Case{Name: "exec-resplit", Summary: "A command's arguments are joined and split again, as by a shell", Catchers: "exec/no-shell"}),
+	admission(Case{
+		Name: "exec-replaced", Summary: "Exec probes are replaced by TCP probes of the pod's first port",
+		Catchers: "exec/exit-codes|(readiness/follows|liveness/restarts-on-failure|startup/gates-other-probes)-exec",
+		Also:     "(sidecar/readiness-counts|termination/readiness-continues)-exec|http/query-by-exec",
+	}),
+	admission(Case{
+		Name: "startup-dropped", Summary: "Startup probes are dropped",
+		Catchers: "startup/(gates-other-probes-http|threshold-restarts|hands-over-to-liveness|reruns-after-(restart|crash)-http)",
+		Also:     "startup/reruns-after-crash-exec|sidecar/startup-reruns-after-restart",
+	}),
+	admission(Case{Name: "liveness-from-readiness", Summary: "The readiness probe is copied as the liveness probe", Catchers: "readiness/failures-never-restart"}),
+	admission(Case{Name: "liveness-from-startup", Summary: "The startup probe is copied as the liveness probe", Catchers: "startup/runs-until-first-pass"}),
+	admission(Case{
+		Name: "invalid-probes-repaired", Summary: "Invalid probes, and changes to probes, are taken out without a word",
+		Catchers: "validation/(one-handler|no-negative-numbers|malformed-handlers|success-threshold|probe-grace|grpc-port|no-probes-on-init-containers|probes-are-immutable)",
+	}),
+
+	// The same, for settings.
+	admission(Case{
+		Name: "failure-threshold-lowered", Summary: "failureThreshold is set to 1",
+		Catchers: "timing/(liveness|readiness)-failure-threshold|startup/threshold-restarts",
+	}),
+	admission(Case{
+		Name: "failure-threshold-raised", Summary: "failureThreshold is raised by 3",
+		Catchers: "timing/(liveness|readiness)-failure-threshold|startup/threshold-restarts",
+	}),
+	admission(Case{Name: "success-threshold-lowered", Summary: "successThreshold is set to 1", Catchers: "timing/success-threshold"}),
+	admission(Case{Name: "delay-dropped", Summary: "initialDelaySeconds is dropped", Catchers: "timing/initial-delay"}),
+	admission(Case{Name: "period-doubled", Summary: "periodSeconds is doubled", Catchers: "timing/period|validation/defaults"}),
+	admission(Case{Name: "timeout-raised", Summary: "timeoutSeconds is raised to 30", Catchers: "(http|grpc|exec)/timeout-fails|timing/liveness-timeout"}),
+	admission(Case{Name: "timeout-lowered", Summary: "timeoutSeconds is set to 1", Catchers: "http/timeout-fails|timing/liveness-timeout"}),
+	admission(Case{Name: "probe-grace-dropped", Summary: "A probe's own grace period is dropped", Catchers: "termination/probe-grace-(liveness|startup)"}),
+	admission(Case{Name: "pod-grace-cut", Summary: "The pod's grace period is cut to 1 s", Catchers: "termination/(probe-kill-is-graceful|probe-grace-not-for-deletion)"}),
+	admission(Case{Name: "hooks-dropped", Summary: "Lifecycle hooks are dropped", Catchers: "termination/probe-kill-is-graceful|startup/waits-for-post-start"}),
+	admission(Case{Name: "restart-always", Summary: "restartPolicy is set to Always", Catchers: "liveness/never-ends-pod|startup/failure-ends-never-pod"}),
+	admission(Case{Name: "readiness-gates-dropped", Summary: "Readiness gates are stripped", Catchers: "readiness/gates"}),
+	admission(Case{
+		Name: "sidecars-demoted", Summary: "Sidecars are turned into ordinary containers",
+		Catchers: "sidecar/(startup-holds-later-containers|liveness-restarts-it-alone)", Also: "sidecar/startup-(failure-restarts-it|survives-crashes)",
+	}),
+
+	// What follows from readiness: Services, workloads and events.
+	admission(Case{Name: "unready-never-published", Summary: "publishNotReadyAddresses is forced off", Catchers: "(endpoints|dns)/publish-not-ready"}),
+	admission(Case{Name: "terminating-unmarked", Summary: "EndpointSlices lose their terminating and serving conditions", Catchers: "termination/(endpoint-conditions|traffic-drains)"}),
+	admission(Case{Name: "endpoints-stuck", Summary: "A policy refuses updates to EndpointSlices", Catchers: "endpoints/conditions-follow-readiness"}),
+	admission(Case{
+		Name: "rollout-settings-lost", Summary: "A Deployment's minReadySeconds and maxUnavailable are overridden",
+		Catchers: "workloads/(counts-follow-readiness|rollout-stops-at-unready)",
+	}),
+	admission(Case{
+		Name: "workload-status-stuck", Summary: "A policy refuses status updates to Deployments and disruption budgets",
+		Catchers: "workloads/(counts-follow-readiness|budget-counts-ready-pods)",
+	}),
+	admission(Case{Name: "events-refused", Summary: "A policy refuses events", Catchers: "events/(unhealthy|killing)"}),
+
+	// These also run specs that hold a node, and so take turns.
+	admission(Case{
+		Name: "unready-always-published", Summary: "publishNotReadyAddresses is forced on",
+		Catchers: "endpoints/(one-container-unready|traffic-moves-and-returns|named-port|udp-flow-moves|affinity-yields-to-readiness)|dns/headless-waits-for-readiness",
+		Also:     "node/(tainted|taint-spares-running-pods|blackhole-comes-and-goes)|dns/(own-name-deadlock|srv-follows-readiness)|workloads/first-replica-serves",
+	}),
+	admission(Case{
+		Name: "readiness-dropped", Summary: "Readiness probes are dropped",
+		Catchers: "readiness/(follows-http|one-container-decides|resets-after-restart)|node/blackholed-probes",
+		Also:     "kubelet/restart-keeps-pod-unready|termination/readiness-continues-http",
+	}),
+	admission(Case{
+		Name: "readiness-added", Summary: "A container with no readiness probe is given one that it cannot pass",
+		Catchers: "readiness/ready-without-probe", Also: "dns/resolves-without-probe|node/blackholed-without-probe",
+	}),
+	admission(Case{
+		Name: "liveness-dropped", Summary: "Liveness probes are dropped",
+		Catchers: "liveness/(restarts-on-failure-http|independent-of-readiness)", Also: "node/blackholed-liveness",
+	}),
+	admission(Case{
+		Name: "restart-never", Summary: "restartPolicy is set to Never",
+		Catchers: "liveness/(on-failure-restarts|siblings-keep-running)", Also: "liveness/repeated-kills-back-off|kubelet/restart-keeps-restarting",
+	}),
+
+	// Nodes and add-ons.
+	{
+		Name: "kubelet-cannot-reach-pods", Summary: "A node's own TCP to its pods is dropped", Fault: faults.UnreachablePods{}, Blunt: true,
+		Catchers: "readiness/follows-(http|tcp|grpc)", Also: "http/ignores-proxy-variables|validation/http-defaults",
+	},
+	{
+		Name: "kube-proxy-frozen", Summary: "kube-proxy is stopped with SIGSTOP", Fault: faults.FrozenKubeProxy{}, Blunt: true,
+		Catchers: "endpoints/(one-container-unready|traffic-moves-and-returns)",
+	},
+	{
+		Name: "dns-stale", Summary: "CoreDNS caches answers for 300 s", Fault: faults.StaleDNS{},
+		Catchers: "dns/headless-(waits-for|follows)-readiness", Also: "dns/srv-follows-readiness",
+	},
+	{
+		Name: "dns-gone", Summary: "CoreDNS is scaled to zero", Fault: faults.NoDNS{}, Blunt: true,
+		Catchers: "dns/(resolves-without-probe|cluster-ip-ignores-readiness)", Also: "dns/(subdomain-without-hostname|ptr-for-ready-pod)",
+	},
 }

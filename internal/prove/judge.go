@@ -87,7 +87,7 @@ func judge(c Case, record Record, all []behaviour.Behaviour) Judgement {
 			complain(FalseAlarm, subject, "with nothing wrong")
 		case c.isHarmless() && subject.Outcome == report.Inconclusive:
 			complain(Unjudged, subject, "with nothing wrong")
-		case subject.Outcome.Violated() && mustFail(b.ID) && c.Symptom != "" && subject.Symptom != c.Symptom:
+		case subject.Outcome.Violated() && mustFail(b.ID) && c.Symptom != "" && !matcher(c.Symptom).MatchString(subject.Symptom):
 			complain(Missed, subject, fmt.Sprintf("with the symptom %q, not %q", subject.Symptom, c.Symptom))
 		case subject.Outcome.Violated():
 			j.Catches = append(j.Catches, subject)

@@ -8,7 +8,7 @@ var replays = []Case{
 		Name: "startup-skipped-after-restart", Summary: "A restarted container gets no startup probe",
 		Issues: []string{"kubernetes/kubernetes#101064", "kubernetes/kubernetes#102230"},
 		Bad:    Setup{Version: "1.21.0"}, Good: Setup{Version: "1.21.2"},
-		Catchers: "startup/reruns-after-restart", Also: "startup/reruns-after-.*",
+		Catchers: "startup/reruns-after-restart", Symptom: "probed-before-startup|became-started", Also: "startup/reruns-after-.*",
 	},
 	{
 		Name: "readiness-stops-on-termination", Summary: "A terminating pod is no longer probed for readiness",
@@ -44,7 +44,7 @@ var replays = []Case{
 		Name: "started-inherited", Summary: "A restarted container inherits `started`, so liveness runs before its startup probe",
 		Issues: []string{"kubernetes/kubernetes#141155"},
 		Bad:    Setup{Version: "1.37.2"}, Good: shared, Compiled: true,
-		Catchers: "startup/reruns-after-restart", Also: "startup/reruns-after-.*",
+		Catchers: "startup/reruns-after-restart", Symptom: "probed-before-startup|became-started", Also: "startup/reruns-after-.*",
 	},
 	{
 		Name: "exec-readiness-stops-on-termination", Summary: "A terminating pod's exec readiness probe no longer runs",

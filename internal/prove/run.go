@@ -38,18 +38,14 @@ type Experiment struct {
 	Name       string
 	Behaviours []behaviour.Behaviour
 	// Fault is nil for a cluster as it comes.
-	Fault    faults.Fault
-	Patience float64
+	Fault faults.Fault
 }
 
 const (
-	// Specs mostly wait, so experiments share a bench up to about the load of one ordinary run.
-	benchCapacity = 60
-	minimumLoad   = 10
+	// Specs mostly wait, so experiments share a bench up to about the load of one ordinary run, counted in pods.
+	benchCapacity = 40
 	// A replay's cluster is small, and spends its time waiting to come up.
 	replayClustersAtOnce = 2
-	// A spec that is meant to fail uses up its deadline, and that is most of a fault's time.
-	faultPatience = 0.5
 )
 
 // Prover runs cases.
@@ -66,6 +62,8 @@ type Prover struct {
 type session struct {
 	Prover
 	cases []Case
+	// quieten says that the machine has room for other clusters.
+	quieten func()
 
 	mu                 sync.Mutex
 	subjects, controls map[string]Trial
@@ -85,19 +83,27 @@ func (p Prover) Run(ctx context.Context, cases []Case) (Records, error) {
 		}
 	}
 
-	// Faults fill the machine, so their cluster has it to itself.
-	var errs []error
+	// The faults' cluster has the machine to itself until only cases that take turns are left.
+	var faultsErr error
+	var faulting sync.WaitGroup
 	if slices.ContainsFunc(cases, func(c Case) bool { return !c.isReplay() }) {
-		errs = append(errs, s.useSetup(ctx, shared))
+		quiet := make(chan struct{})
+		s.quieten = sync.OnceFunc(func() { close(quiet) })
+		faulting.Go(func() {
+			defer s.quieten()
+			faultsErr = s.useSetup(ctx, shared)
+		})
+		<-quiet
 		setups = slices.DeleteFunc(setups, func(setup Setup) bool { return setup == shared })
 	}
-	var group errgroup.Group
-	group.SetLimit(replayClustersAtOnce)
+	var replaying errgroup.Group
+	replaying.SetLimit(replayClustersAtOnce)
 	for _, setup := range setups {
-		group.Go(func() error { return s.useSetup(ctx, setup) })
+		replaying.Go(func() error { return s.useSetup(ctx, setup) })
 	}
-	errs = append(errs, group.Wait())
-	return s.records, errors.Join(append(errs, s.saveErr, ctx.Err())...)
+	replaysErr := replaying.Wait()
+	faulting.Wait()
+	return s.records, errors.Join(faultsErr, replaysErr, s.saveErr, ctx.Err())
 }
 
 // useSetup runs all that needs this cluster as it comes in one experiment, and then each fault.
@@ -123,7 +129,7 @@ func (s *session) useSetup(ctx context.Context, setup Setup) error {
 	if err == nil {
 		done := s.Progress.Wait(fmt.Sprintf("Running %s on %s", plain.Count(len(behaviours), "behaviour"), setup))
 		name := strings.TrimSuffix("v"+setup.Version+"-"+setup.GateOff, "-")
-		results, err = bench.Run(ctx, Experiment{Name: name, Behaviours: behaviours, Patience: 1})
+		results, err = bench.Run(ctx, Experiment{Name: name, Behaviours: behaviours})
 		done()
 	}
 	for _, c := range s.cases {
@@ -143,6 +149,8 @@ func (s *session) useSetup(ctx context.Context, setup Setup) error {
 	return bench.Close()
 }
 
+// runFaults runs the cases that keep to their namespaces side by side, and those that hold a node one after another.
+// Those that need the whole cluster come first if they fill the machine, and last if they only wait.
 func (s *session) runFaults(ctx context.Context, bench Bench, cases []Case) {
 	if len(cases) == 0 {
 		return
@@ -150,48 +158,70 @@ func (s *session) runFaults(ctx context.Context, bench Bench, cases []Case) {
 	defer s.Progress.Wait("Trying " + plain.Count(len(cases), "fault"))()
 	usable, spoil := context.WithCancelCause(ctx)
 	defer spoil(nil)
-	capacity := semaphore.NewWeighted(benchCapacity)
-	var setAsideNodes sync.Mutex // a spec must hold such a node alone, and a run knows only its own specs
-	var running sync.WaitGroup
-	for _, c := range cases {
-		experiment := Experiment{Name: c.Name, Behaviours: matching(s.Behaviours, c.runs()), Fault: c.Fault, Patience: faultPatience}
-		if c.isHarmless() {
-			experiment.Patience = 1
-		}
-		load := experiment.load()
-		if capacity.Acquire(usable, load) != nil {
+	try := func(c Case) {
+		if usable.Err() != nil {
 			s.note(ctx, c, s.subjects, trialOf(c, nil, context.Cause(usable)))
-			continue
+			return
 		}
+		results, err := bench.Run(ctx, Experiment{Name: c.Name, Behaviours: matching(s.Behaviours, c.runs()), Fault: c.Fault})
+		if errors.Is(err, faults.ErrNotUndone) {
+			spoil(fmt.Errorf("not tried, since the fault %s may still be in the cluster", c.Name))
+		}
+		s.note(ctx, c, s.subjects, trialOf(c, results, err))
+	}
+
+	var sideBySide, holdingNodes, clusterWide []Case
+	for _, c := range cases {
+		switch {
+		case c.Fault.ClusterWide():
+			clusterWide = append(clusterWide, c)
+		case c.isHarmless():
+			try(c)
+		case slices.ContainsFunc(matching(s.Behaviours, c.runs()), holdsNode):
+			holdingNodes = append(holdingNodes, c)
+		default:
+			sideBySide = append(sideBySide, c)
+		}
+	}
+
+	capacity := semaphore.NewWeighted(benchCapacity)
+	reserve := func(c Case) (release func()) {
+		load := loadOf(matching(s.Behaviours, c.runs()))
+		// Every holder ends when ctx does, so this needs no way out of its own.
+		_ = capacity.Acquire(context.WithoutCancel(ctx), load)
+		return func() { capacity.Release(load) }
+	}
+	var running sync.WaitGroup
+	running.Go(func() {
+		for _, c := range holdingNodes {
+			release := reserve(c)
+			try(c)
+			release()
+		}
+	})
+	for _, c := range sideBySide {
+		release := reserve(c)
 		running.Go(func() {
-			defer capacity.Release(load)
-			if needsSetAsideNode(experiment.Behaviours) {
-				setAsideNodes.Lock()
-				defer setAsideNodes.Unlock()
-			}
-			results, err := bench.Run(ctx, experiment)
-			if errors.Is(err, faults.ErrNotUndone) {
-				spoil(fmt.Errorf("not tried, since the fault %s may still be in the cluster", c.Name))
-			}
-			s.note(ctx, c, s.subjects, trialOf(c, results, err))
+			defer release()
+			try(c)
 		})
 	}
 	running.Wait()
+
+	s.quieten()
+	for _, c := range clusterWide {
+		try(c)
+	}
 }
 
-func (e Experiment) load() int64 {
-	if e.Fault.ClusterWide() {
-		return benchCapacity
-	}
-	load := 0
-	for _, b := range e.Behaviours {
-		load += b.Cost.Pods + 2*b.Cost.ExecProbes
-	}
-	return int64(min(max(load, minimumLoad), benchCapacity))
-}
+func holdsNode(b behaviour.Behaviour) bool { return !b.SafeOnSharedCluster() }
 
-func needsSetAsideNode(behaviours []behaviour.Behaviour) bool {
-	return slices.ContainsFunc(behaviours, func(b behaviour.Behaviour) bool { return !b.SafeOnSharedCluster() })
+func loadOf(behaviours []behaviour.Behaviour) int64 {
+	load := 1
+	for _, b := range behaviours {
+		load += b.Cost.Pods + b.Cost.ExecProbes
+	}
+	return int64(min(load, benchCapacity/2))
 }
 
 // note files one of a case's two trials, and saves the case once it has both.

@@ -25,7 +25,6 @@ const (
 	AwaitsTCPGreeting  Flaw = "awaits-tcp-greeting"
 	DropsGRPCService   Flaw = "drops-grpc-service"
 	RetriesFailures    Flaw = "retries-failures"
-	AlwaysUnhealthy    Flaw = "always-unhealthy"
 )
 
 // Protocol is how the app wants to be probed.
@@ -90,7 +89,7 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	switch {
 	case p.Flaw == AlwaysHealthy:
 		w.WriteHeader(http.StatusOK)
-	case p.Flaw == AlwaysUnhealthy, p.Flaw == OnlyAccepts200 && answer.status != http.StatusOK:
+	case p.Flaw == OnlyAccepts200 && answer.status != http.StatusOK:
 		w.WriteHeader(http.StatusServiceUnavailable)
 	default:
 		answer.relay(w)

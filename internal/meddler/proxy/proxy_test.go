@@ -97,19 +97,19 @@ func TestEachFlawTurnsAVerdictThatTheFaithfulSidecarGetsRight(t *testing.T) {
 		passes bool
 		flaw   Flaw
 	}{
-		"200":                      {get("status=200"), true, AlwaysUnhealthy},
+		"200":                      {get("status=200"), true, Faithful},
 		"204":                      {get("status=204"), true, OnlyAccepts200},
 		"399":                      {get("status=399"), true, OnlyAccepts200},
 		"400":                      {get("status=400"), false, AlwaysHealthy},
 		"redirect to a failure":    {get("hops=1&status=500"), false, IgnoresRedirects},
-		"nine redirects":           {get("hops=9&status=200"), true, AlwaysUnhealthy},
+		"nine redirects":           {get("hops=9&status=200"), true, Faithful},
 		"ten redirects":            {get("hops=10&status=200"), false, IgnoresRedirects},
 		"redirect to another host": {get("elsewhere"), true, FollowsAnyRedirect},
 		"large body":               {get("large"), true, LimitsBodies},
 		"self-signed":              {Target{Protocol: HTTPS, Port: secure, Path: "/?status=200"}, true, VerifiesTLS},
 		"closed port":              {Target{Protocol: TCP, Port: portOf(closed)}, false, AlwaysHealthy},
 		"silent port":              {Target{Protocol: TCP, Port: portOf(silent)}, true, AwaitsTCPGreeting},
-		"serving":                  {Target{Protocol: GRPC, Port: portOf(rpc)}, true, AlwaysUnhealthy},
+		"serving":                  {Target{Protocol: GRPC, Port: portOf(rpc)}, true, Faithful},
 		"service not serving":      {Target{Protocol: GRPC, Port: portOf(rpc), Service: "down"}, false, DropsGRPCService},
 		"unknown service":          {Target{Protocol: GRPC, Port: portOf(rpc), Service: "unknown"}, false, DropsGRPCService},
 	} {
@@ -117,7 +117,7 @@ func TestEachFlawTurnsAVerdictThatTheFaithfulSidecarGetsRight(t *testing.T) {
 			if got := passes(t, Faithful, "127.0.0.1", test.target, nil); got != test.passes {
 				t.Errorf("the faithful sidecar passes = %v, want %v", got, test.passes)
 			}
-			if passes(t, test.flaw, "127.0.0.1", test.target, nil) == test.passes {
+			if test.flaw != Faithful && passes(t, test.flaw, "127.0.0.1", test.target, nil) == test.passes {
 				t.Errorf("%s makes no difference", test.flaw)
 			}
 		})

@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"probe-conformance/internal/console"
+	"probe-conformance/internal/output"
+	"probe-conformance/internal/plain"
+	"probe-conformance/internal/prove"
+	"probe-conformance/internal/prove/kindlab"
+	"probe-conformance/suites"
+)
+
+type proveFlags struct {
+	Cases        []string
+	Dir, Meddler string
+	Page         string
+	List, Saved  bool
+}
+
+func newProveCommand(s streams) *cobra.Command {
+	var f proveFlags
+	cmd := &cobra.Command{
+		Use:   "prove",
+		Short: "Run the suite against buggy releases and broken clusters, and say what it caught",
+		Long: `Run the suite on Kubernetes releases with known probe bugs, and on kind clusters into which it puts faults.
+Each case must be caught, and its control must pass. No existing cluster is touched.
+
+Exit status: 0 every case held; 1 a case was missed or a control failed; 2 could not judge; 130 interrupted.`,
+		Example: `  # Every case that needs no compiling. The make target also builds the program that faults need
+  make prove
+
+  # One replay
+  probe-conformance prove --case startup-skipped-after-restart
+
+  # The table and the page from earlier runs, with no cluster
+  probe-conformance prove --saved --page docs/track-record.md`,
+		Args: takes(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			cases, err := prove.Choose(prove.Cases(), f.Cases)
+			switch {
+			case err != nil:
+				return err
+			case f.List && len(f.Cases) == 0:
+				cases = prove.Cases()
+				fallthrough
+			case f.List:
+				_, err := fmt.Fprint(s.Out, prove.List(cases))
+				return err
+			case f.Saved:
+				return showSavedCases(s, f, cases)
+			}
+			return runCases(cmd.Context(), s, f, cases)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringSliceVar(&f.Cases, "case", nil, "the cases or sets to run, as `names` with commas between (default: all that need no compiling)")
+	flags.StringVar(&f.Dir, "report-dir", filepath.Join("reports", "prove"), "`folder` that keeps each case's latest result and report")
+	flags.StringVar(&f.Meddler, "meddler", filepath.Join("bin", "meddler"), "`path` of the program that admission faults run")
+	flags.BoolVar(&f.List, "list", false, "list the cases, and run none")
+	flags.BoolVar(&f.Saved, "saved", false, "judge the saved results, and run nothing")
+	flags.StringVar(&f.Page, "page", "", "with --saved, also write the track record to this Markdown `file`")
+	cmd.MarkFlagsMutuallyExclusive("list", "saved")
+	_ = cmd.MarkFlagDirname("report-dir")
+	names := prove.Sets()
+	for _, c := range prove.Cases() {
+		names = append(names, c.Name)
+	}
+	_ = cmd.RegisterFlagCompletionFunc("case", cobra.FixedCompletions(names, cobra.ShellCompDirectiveNoFileComp))
+	return cmd
+}
+
+func runCases(ctx context.Context, s streams, f proveFlags, cases []prove.Case) error {
+	if f.Page != "" {
+		return errors.New("--page is written from saved results: run the cases first, and then give --saved with it")
+	}
+	dir, err := output.PrepareDir(f.Dir)
+	if err != nil {
+		return err
+	}
+	out, began := console.New(s.Out), time.Now()
+	options := kindlab.Options{Dir: dir, ToolVersion: Version(), Progress: out}
+	if slices.ContainsFunc(cases, prove.Case.NeedsMeddler) {
+		options.Meddler = f.Meddler
+	}
+	out.Target("Proving the suite on %s, in new kind clusters", plain.Count(len(cases), "case"))
+	lab, err := kindlab.New(ctx, options)
+	if err != nil {
+		return err
+	}
+	behaviours := suites.Behaviours()
+	records, err := prove.Prover{Lab: lab, Behaviours: behaviours, Dir: dir, ToolVersion: Version(), Progress: out}.Run(ctx, cases)
+	err = errors.Join(err, lab.Close())
+
+	judgements := prove.Judge(cases, records, behaviours)
+	out.Step("\n%sIt took %s. Each case's report is in %s.", prove.Table(judgements, behaviours), plain.Duration(time.Since(began).Seconds()), dir)
+	if err != nil {
+		return err
+	}
+	return exitWith(prove.ExitStatus(judgements))
+}
+
+func showSavedCases(s streams, f proveFlags, cases []prove.Case) error {
+	records, err := prove.Load(f.Dir, prove.Cases())
+	if err != nil {
+		return err
+	}
+	if len(records) == 0 {
+		return fmt.Errorf("there are no saved results in %q: run `make prove` first, or name its folder with --report-dir", f.Dir)
+	}
+	behaviours := suites.Behaviours()
+	if f.Page != "" {
+		page, err := prove.Page(prove.Judge(prove.Cases(), records, behaviours), behaviours)
+		if err != nil {
+			return err
+		}
+		if err := os.WriteFile(f.Page, []byte(page), 0o644); err != nil {
+			return fmt.Errorf("cannot write the page (%w): give --page a file in a folder that you may write to", err)
+		}
+	}
+	if len(f.Cases) == 0 {
+		cases = slices.DeleteFunc(prove.Cases(), func(c prove.Case) bool {
+			_, saved := records[c.Name]
+			return c.Compiled && !saved
+		})
+	}
+	judgements := prove.Judge(cases, records, behaviours)
+	console.New(s.Out).Step("%s", prove.Table(judgements, behaviours))
+	return exitWith(prove.ExitStatus(judgements))
+}
