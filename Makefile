@@ -20,7 +20,7 @@ RUN_FLAGS = $(call option,focus,FOCUS) $(call option,skip,SKIP) $(call option,re
 
 .DEFAULT_GOAL := build
 .DELETE_ON_ERROR:
-.PHONY: help e2e prove track-record build test lint install dist clean
+.PHONY: help e2e matrix prove track-record build test lint install dist clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -36,6 +36,9 @@ track-record: build ## Write docs/track-record.md from what `make prove` saved [
 
 bin/meddler: go.mod $(filter-out %_test.go,$(wildcard images/meddler/*.go internal/meddler/*.go internal/meddler/proxy/*.go))
 	GOOS=linux go build -buildvcs=false -ldflags '-s -w' -o $@ ./images/meddler
+
+matrix: build ## Run e2e on each cell of matrix.json, or on each version given [K8S="1.33.4 1.34.3" CONFIG= FOCUS= SKIP= STRICT=1 REPORT_DIR= ARGS=]
+	@exec $(BIN) matrix $(call option,k8s,K8S) $(call option,config,CONFIG) $(RUN_FLAGS) $(value ARGS)
 
 build: $(WITNESSES) ## Build bin/probe-conformance
 	go build -buildvcs=false -ldflags '$(LDFLAGS)' -o $(BIN) ./cmd/probe-conformance
@@ -73,5 +76,4 @@ clean: ## Remove what build and dist made
 	rm -rf bin dist $(WITNESSES)
 
 .PHONY: merge
-merge: ## Merge matrix.json's cells from REPORT_DIR/VERSION-CONFIG, and compare each with its like in [PREVIOUS=]
 	@go run ./tools/nightly '$(subst ','\'',$(value REPORT_DIR))' '$(subst ','\'',$(value PREVIOUS))'

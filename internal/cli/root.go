@@ -31,6 +31,8 @@ type streams struct {
 
 func commands(s streams) []*cobra.Command {
 	return []*cobra.Command{
+		newE2ECommand(s),
+		newMatrixCommand(s),
 		newReportCommand(s),
 		newCompareCommand(s),
 		newImageCommand(s),

@@ -1,0 +1,102 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"probe-conformance/internal/cluster"
+	"probe-conformance/internal/console"
+	"probe-conformance/internal/e2e"
+	"probe-conformance/internal/output"
+	"probe-conformance/suites"
+)
+
+func newE2ECommand(s streams) *cobra.Command {
+	var run runFlags
+	var options e2e.Options
+	cmd := &cobra.Command{
+		Use:   "e2e",
+		Short: "Run the suite on new kind clusters, then delete them",
+		Long: `Set up whatever is missing, create the kind clusters that the selection needs, run the specs,
+write the reports and delete the clusters. Your kubeconfig and other clusters are not touched.
+
+It uses your Docker or Podman and kind's official node image. As root on Debian it can do without
+either: it unpacks a private engine and builds the node image, and caches both.`,
+		Example: `  # Everything, on the default version
+  probe-conformance e2e
+
+  # One behaviour on a release that breaks it
+  probe-conformance e2e --k8s 1.21.0 --focus startup/reruns-after-restart --strict
+
+  # Dual-stack clusters that stay up afterwards
+  probe-conformance e2e --config dual-stack --keep`,
+		Args: takes(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			if err := run.validate(); err != nil {
+				return err
+			}
+			plan, err := e2e.NewPlan(suites.Behaviours(), run.applyTo(options))
+			if err != nil {
+				return err
+			}
+			dir, err := output.PrepareDir(run.ReportDir)
+			if err != nil {
+				return err
+			}
+			result, err := plan.Run(cmd.Context(), dir, console.New(s.Out))
+			if err != nil {
+				return err
+			}
+			return exitWith(result.ExitStatus())
+		},
+	}
+	run.register(cmd)
+	registerConfig(cmd, &options.Config)
+	flags := cmd.Flags()
+	flags.StringVar(&options.Kubernetes, "k8s", "", "Kubernetes `version`: 1.34.3, v1.34.3 or 1.34 (default: kind's own, or 1.34.3 where the image is built)")
+	flags.StringVar(&options.NodeImage, "node-image", "", "kind node `image` to use, whatever --k8s says")
+	flags.StringVar(&options.FeatureGates, "feature-gates", "", "Kubernetes feature `gates` for every component, such as ExecProbeTimeout=false")
+	flags.BoolVar(&options.Keep, "keep", false, "leave the clusters running, and print how to use and remove them")
+	cmd.AddCommand(newDeleteCommand(s), newPrepareCommand(s))
+	return cmd
+}
+
+func (f *runFlags) applyTo(options e2e.Options) e2e.Options {
+	options.Selection, options.Strict, options.Procs, options.Patience = f.Selection, f.Strict, f.Procs, f.Patience
+	options.ToolVersion = Version()
+	return options
+}
+
+func registerConfig(cmd *cobra.Command, config *string) {
+	cmd.Flags().StringVar(config, "config", cluster.DefaultConfig, "the clusters' `config`: default, nftables, dual-stack, or the path of a kind config")
+	_ = cmd.RegisterFlagCompletionFunc("config", cobra.FixedCompletions(cluster.ConfigNames(), cobra.ShellCompDirectiveDefault))
+}
+
+func newDeleteCommand(s streams) *cobra.Command {
+	return &cobra.Command{
+		Use:     "delete RUN",
+		Short:   "Delete the clusters that a run kept, or left when it was killed",
+		Long:    "Delete the clusters of one run. RUN is the ID in its first line, and in its clusters' names.",
+		Example: "  # Delete probe-x7k2pq-tainted and probe-x7k2pq-blackholed\n  probe-conformance e2e delete x7k2pq",
+		Args:    takes("RUN"),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			names, err := cluster.DeleteRun(cmd.Context(), args[0])
+			for _, name := range names {
+				fmt.Fprintln(s.Out, "Deleted cluster", name)
+			}
+			return err
+		},
+	}
+}
+
+func newPrepareCommand(s streams) *cobra.Command {
+	return &cobra.Command{
+		Use:     "prepare [VERSION...]",
+		Short:   "Pull or build node images ahead of a run",
+		Example: "  probe-conformance e2e prepare 1.33 1.34.3",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			return e2e.Prepare(cmd.Context(), args, console.New(s.Out))
+		},
+	}
+}
