@@ -33,6 +33,10 @@ func commands(s streams) []*cobra.Command {
 	return []*cobra.Command{
 		newE2ECommand(s),
 		newMatrixCommand(s),
+		newGateCommand(s),
+		newListCommand(s),
+		newCleanupCommand(s),
+		newManifestsCommand(s),
 		newReportCommand(s),
 		newCompareCommand(s),
 		newImageCommand(s),

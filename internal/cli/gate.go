@@ -1,0 +1,138 @@
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"probe-conformance/internal/compare"
+	"probe-conformance/internal/console"
+	"probe-conformance/internal/gate"
+	"probe-conformance/internal/output"
+	"probe-conformance/internal/report"
+	"probe-conformance/suites"
+)
+
+type gateFlags struct {
+	run         runFlags
+	options     gate.Options
+	nodesOnly   bool
+	baseline    string
+	printReport bool
+}
+
+func newGateCommand(s streams) *cobra.Command {
+	var f gateFlags
+	cmd := &cobra.Command{
+		Use:   "gate",
+		Short: "Judge a cluster that exists already",
+		Long: `Judge a cluster that exists already: sweep every node, then run on the healthy ones every spec that is
+safe on a shared cluster. The gate changes no node, and nothing outside its own namespaces.
+
+The nodes need the fixture image: see "probe-conformance image --help".
+
+Exit status: 0 everything holds; 1 a node or a required behaviour is broken; 2 could not judge; 130 interrupted.`,
+		Example: `  # Which node is broken, and why?
+  probe-conformance gate --nodes-only
+
+  # Before and after an upgrade
+  probe-conformance gate --context staging --report-dir before
+  probe-conformance gate --context staging --baseline before/report.json
+
+  # Inside one namespace, on one pool, from a private registry
+  probe-conformance gate --namespace probes --node-selector pool=new \
+    --image registry.example.com/tools/witness:TAG --image-pull-secret registry`,
+		Args: takes(),
+		RunE: func(cmd *cobra.Command, _ []string) error { return f.runGate(cmd.Context(), s) },
+	}
+	f.register(cmd)
+	return cmd
+}
+
+func (f *gateFlags) register(cmd *cobra.Command) {
+	f.run.register(cmd)
+	o, flags := &f.options, cmd.Flags()
+	registerCluster(cmd, &o.Kubeconfig, &o.Context)
+	flags.StringVarP(&o.Namespace, "namespace", "n", "", "work inside this existing `namespace` (default: make and delete some)")
+	flags.StringSliceVar(&o.NamespaceLabels, "namespace-label", nil, "add this `key=value` to the namespaces that the gate makes")
+	flags.StringVar(&o.Image, "image", "", "the fixture image's `name` (default: the one that \"image save\" gives it)")
+	flags.StringSliceVar(&o.PullSecrets, "image-pull-secret", nil, "pull the image with the Secret of this `name`, in the run's namespace")
+	flags.StringSliceVar(&o.NodeSelector, "node-selector", nil, "only the nodes with this `key=value`")
+	flags.StringSliceVar(&o.Tolerations, "toleration", nil, "tolerate this taint, given as `key[=value][:effect]`")
+	flags.BoolVar(&o.RespectTaints, "respect-taints", false, "leave out tainted workers, where the sweep would tolerate their NoSchedule taints")
+	flags.IntVar(&o.MaxPods, "max-pods", 0, "the most pods at once (default: from free pod slots and quota)")
+	flags.BoolVar(&o.AllowUntested, "allow-untested", false, "do not exit 2 for a node that could not be tested")
+	flags.BoolVar(&f.nodesOnly, "nodes-only", false, "sweep the nodes, and run no spec")
+	flags.StringVar(&f.baseline, "baseline", "", "fail only on what is worse than in this earlier `report.json`")
+	flags.BoolVar(&f.printReport, "print-report", false, "end the output with report.json, on one line")
+	_ = cmd.MarkFlagFilename("baseline", "json")
+}
+
+func (f *gateFlags) newGate(out *console.Console) (*gate.Gate, error) {
+	if err := f.run.validate(); err != nil {
+		return nil, err
+	}
+	o := f.options
+	o.Selection, o.Strict, o.Procs, o.Patience = f.run.Selection, f.run.Strict, f.run.Procs, f.run.Patience
+	o.Selection.NodesOnly = f.nodesOnly
+	return gate.New(o, suites.Behaviours(), out)
+}
+
+func (f *gateFlags) runGate(ctx context.Context, s streams) error {
+	out := console.New(s.Out)
+	g, err := f.newGate(out)
+	if err != nil {
+		return err
+	}
+	var baseline *report.Report
+	if f.baseline != "" {
+		if baseline, err = report.Load(f.baseline); err != nil {
+			return err
+		}
+	}
+	dir, err := output.PrepareDir(f.run.ReportDir)
+	if err != nil {
+		return err
+	}
+	if sameFile(f.baseline, filepath.Join(dir, "report.json")) || sameFile(f.baseline, dir) {
+		return fmt.Errorf("this run would overwrite its baseline %q: give another --report-dir", f.baseline)
+	}
+
+	run := g.Run(ctx, Version(), dir)
+	// The report comes first, since a pipeline that interrupts a run may kill it soon after.
+	writeErr := output.Write(dir, run)
+	cleanUpErr := g.CleanUp(ctx)
+
+	status := run.ExitStatus()
+	if run.Error == "" || len(run.NodesWith(report.Failed)) > 0 {
+		out.Summary(run, dir)
+		if baseline != nil {
+			comparison := compare.Compare(baseline, run)
+			out.Comparison(comparison)
+			status, writeErr = comparison.ExitStatus(), errors.Join(writeErr, output.PublishComparison(comparison))
+		}
+	} else {
+		fmt.Fprintln(s.Err, "probe-conformance:", oneLine(run.Error))
+	}
+	if f.printReport {
+		writeErr = errors.Join(writeErr, json.NewEncoder(s.Out).Encode(run.Normalized()))
+	}
+	if writeErr != nil && status == report.ExitHolds {
+		status = report.ExitCannotJudge
+	}
+	if err := errors.Join(writeErr, cleanUpErr); err != nil {
+		return &exitError{status: status, cause: err}
+	}
+	return exitWith(status)
+}
+
+func sameFile(a, b string) bool {
+	first, errA := os.Stat(a)
+	second, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(first, second)
+}

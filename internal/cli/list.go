@@ -1,0 +1,66 @@
+package cli
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"syscall"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"probe-conformance/internal/behaviour"
+	"probe-conformance/internal/report"
+	"probe-conformance/suites"
+)
+
+func newListCommand(s streams) *cobra.Command {
+	var selection report.Selection
+	var format string
+	cmd := &cobra.Command{
+		Use:   "list",
+		Short: "List the behaviours",
+		Example: `  probe-conformance list --focus '^startup/'
+  probe-conformance list --output json`,
+		Args: takes(),
+		RunE: func(*cobra.Command, []string) error {
+			chosen, err := behaviour.Select(suites.Behaviours(), &selection)
+			if err != nil {
+				return err
+			}
+			switch format {
+			case "text":
+				return ignoreClosedPipe(listAsText(s.Out, chosen))
+			case "json":
+				encoder := json.NewEncoder(s.Out)
+				encoder.SetIndent("", "  ")
+				encoder.SetEscapeHTML(false)
+				return ignoreClosedPipe(encoder.Encode(chosen))
+			}
+			return fmt.Errorf("--output %q is not a format: choose text or json", format)
+		},
+	}
+	registerSelection(cmd, &selection)
+	cmd.Flags().StringVarP(&format, "output", "o", "text", "the `format`: text or json")
+	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"text", "json"}, cobra.ShellCompDirectiveNoFileComp))
+	return cmd
+}
+
+func listAsText(out io.Writer, behaviours []behaviour.Behaviour) error {
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	fmt.Fprintln(table, "ID\tLEVEL\tLABELS\tPROMISE")
+	for _, b := range behaviours {
+		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", b.ID, b.Level, strings.Join(b.Labels, ","), b.Promise)
+	}
+	return table.Flush()
+}
+
+// ignoreClosedPipe lets `list | head` end quietly.
+func ignoreClosedPipe(err error) error {
+	if errors.Is(err, syscall.EPIPE) {
+		return nil
+	}
+	return err
+}
