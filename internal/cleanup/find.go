@@ -64,7 +64,7 @@ func (r Run) String() string {
 	return fmt.Sprintf("run %s (in %s)", r.ID, strings.Join(slices.Concat(r.Own, r.Borrowed), ", "))
 }
 
-// Find lists the runs that have objects in a namespace, or anywhere if that is empty.
+// Find lists the gate runs that have objects in a namespace, or anywhere if that is empty.
 func (c *Cleaner) Find(ctx context.Context, namespace string) ([]Run, error) {
 	var made, objects []metav1.PartialObjectMetadata
 	if namespace == "" {
@@ -100,6 +100,11 @@ func group(made, objects []metav1.PartialObjectMetadata) []Run {
 		id := object.Labels[stage.RunLabel]
 		if run := runs[id]; id != "" && !slices.Contains(run.Own, object.Namespace) && !slices.Contains(run.Borrowed, object.Namespace) {
 			runs[id] = Run{ID: id, Own: run.Own, Borrowed: append(run.Borrowed, object.Namespace)}
+		}
+	}
+	for _, namespace := range made {
+		if ownedByRun(namespace) && namespace.Labels[HeartbeatLabel] == "" {
+			delete(runs, namespace.Labels[stage.RunLabel])
 		}
 	}
 	return slices.SortedFunc(maps.Values(runs), func(a, b Run) int { return strings.Compare(a.ID, b.ID) })

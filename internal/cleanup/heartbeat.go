@@ -20,6 +20,9 @@ const (
 	Silence = 20 * time.Second
 )
 
+// HeartbeatLabel marks the namespaces of a run that has a heartbeat. Of any other run, nobody can tell whether it is live.
+const HeartbeatLabel = "probe-conformance.invalid/heartbeat"
+
 // Heartbeat marks a run as live, by renewing a Lease in each of its namespaces until stop is called.
 func (c *Cleaner) Heartbeat(ctx context.Context, s *stage.Stage) (stop func(), err error) {
 	// An interrupted run is live for as long as it is winding down.

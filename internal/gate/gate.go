@@ -113,6 +113,9 @@ func (g *Gate) judge(ctx context.Context, reportDir string) (err error) {
 	if err := g.survey(ctx); err != nil {
 		return err
 	}
+	if len(g.options.PullSecrets) > 0 && g.options.Namespace == "" {
+		g.note("The gate copies no Secret into the namespaces that it makes: unless a controller does, give --namespace with the one that holds the pull secret.")
+	}
 	if err := g.moveIn(ctx); err != nil {
 		return err
 	}
@@ -146,6 +149,7 @@ func (g *Gate) moveIn(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, g.scaled(connect.Patience))
 	defer cancel()
 	if g.options.Namespace == "" {
+		g.placement.namespaceLabels[cleanup.HeartbeatLabel] = "true"
 		if err := g.stage.CreateNamespaces(ctx, g.cluster.Client, g.placement.namespaceLabels); err != nil {
 			return fmt.Errorf("%w: give --namespace-label if a policy asks for one, or --namespace to use one that exists", err)
 		}
