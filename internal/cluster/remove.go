@@ -74,7 +74,7 @@ func DeleteRun(ctx context.Context, runID string) (names []string, err error) {
 		return nil, fmt.Errorf("run %q has no cluster: name one of %s", runID, strings.Join(slices.Compact(runs), ", "))
 	}
 
-	engines, err := engine.Running(ctx, dir)
+	engines, err := engine.All(ctx, dir)
 	for _, running := range engines {
 		host := &Host{engine: running, cache: dir}
 		for _, name := range names {
@@ -86,7 +86,7 @@ func DeleteRun(ctx context.Context, runID string) (names []string, err error) {
 		return nil, err
 	}
 	if len(engines) == 0 {
-		return nil, fmt.Errorf("no engine is running, so the clusters of run %s are out of reach: start it, or run `probe-conformance e2e --keep` to start the private one, and try again", runID)
+		return nil, fmt.Errorf("no engine is running, so the clusters of run %s are out of reach: start Docker or Podman and try again", runID)
 	}
 	for _, name := range names {
 		err = errors.Join(err, os.RemoveAll(dir.Path("clusters", name)))

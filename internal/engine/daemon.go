@@ -18,7 +18,6 @@ import (
 
 	"probe-conformance/internal/cache"
 	"probe-conformance/internal/process"
-	"probe-conformance/internal/progress"
 )
 
 const (
@@ -63,10 +62,7 @@ func (d *daemon) env() []string {
 }
 
 // join registers this run as a user, and starts the daemon if it is not running.
-func (d *daemon) join(ctx context.Context, report progress.Reporter) error {
-	if err := d.install(ctx, report); err != nil {
-		return err
-	}
+func (d *daemon) join(ctx context.Context) error {
 	unlock, err := d.cache.Lock(ctx, controlLock)
 	if err != nil {
 		return err
@@ -78,19 +74,6 @@ func (d *daemon) join(ctx context.Context, report progress.Reporter) error {
 		}
 	}
 	return d.users.RLock()
-}
-
-func (d *daemon) joinIfRunning(ctx context.Context) (bool, error) {
-	unlock, err := d.cache.Lock(ctx, controlLock)
-	if err != nil {
-		return false, err
-	}
-	defer unlock()
-	if !d.findProcess() {
-		return false, nil
-	}
-	err = d.users.RLock()
-	return err == nil, err
 }
 
 // leave stops the daemon if this run was its last user and no cluster remains.

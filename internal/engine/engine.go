@@ -51,24 +51,29 @@ func Open(ctx context.Context, dir cache.Dir, report progress.Reporter) (*Engine
 	}
 	report.Step("Engine: a private Docker with no uplink, because %s", absence)
 	private := newDaemon(dir)
-	if err := private.join(ctx, report); err != nil {
-		return nil, fmt.Errorf("setting up the private engine: %w", err)
+	if err := private.install(ctx, report); err != nil {
+		return nil, fmt.Errorf("installing the private engine: %w", err)
+	}
+	if err := private.join(ctx); err != nil {
+		return nil, fmt.Errorf("starting the private engine: %w", err)
 	}
 	return &Engine{Flavour: Docker, private: private}, nil
 }
 
-// Running returns the engines that answer now, and starts none. Each must be closed.
-func Running(ctx context.Context, dir cache.Dir) ([]*Engine, error) {
+// All returns every engine that may hold a cluster: the user's if it answers, and the private one
+// if it was ever set up, which it starts if need be. Each must be closed.
+func All(ctx context.Context, dir cache.Dir) ([]*Engine, error) {
 	var engines []*Engine
 	if found, _ := findExisting(ctx); found != nil {
 		engines = append(engines, found)
 	}
-	private := newDaemon(dir)
-	joined, err := private.joinIfRunning(ctx)
-	if joined {
+	if private := newDaemon(dir); private.installed() {
+		if err := private.join(ctx); err != nil {
+			return engines, err
+		}
 		engines = append(engines, &Engine{Flavour: Docker, private: private})
 	}
-	return engines, err
+	return engines, nil
 }
 
 func findExisting(ctx context.Context) (found *Engine, absence string) {

@@ -29,6 +29,11 @@ var programs = []string{
 	"usr/bin/containerd-shim-runc-v2",
 }
 
+func (d *daemon) installed() bool {
+	_, err := os.Stat(d.cache.Path(programsEntry))
+	return err == nil
+}
+
 // install unpacks the engine into the cache. It adds no service to the host.
 func (d *daemon) install(ctx context.Context, report progress.Reporter) error {
 	err := debian.Install(ctx, d.cache, hostPackages, func(packages []string) {
