@@ -76,4 +76,5 @@ clean: ## Remove what build and dist made
 	rm -rf bin dist $(WITNESSES)
 
 .PHONY: merge
+merge: ## Merge matrix.json's cells from REPORT_DIR/VERSION-CONFIG, and compare each with its like in [PREVIOUS=]
 	@go run ./tools/nightly '$(subst ','\'',$(value REPORT_DIR))' '$(subst ','\'',$(value PREVIOUS))'

@@ -2,47 +2,24 @@
 package nightly
 
 import (
-	"encoding/json"
 	"errors"
-	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 
 	"probe-conformance/internal/compare"
 	"probe-conformance/internal/console"
 	"probe-conformance/internal/matrix"
+	"probe-conformance/internal/matrixrun"
 	"probe-conformance/internal/output"
 	"probe-conformance/internal/report"
 )
 
-// Cell is one entry of matrix.json.
-type Cell struct {
-	Kubernetes string `json:"kubernetes"`
-	Config     string `json:"config"`
-}
-
-// Folder is where the cell's job puts its report.
-func (c Cell) Folder() string { return c.Kubernetes + "-" + c.Config }
-
-// ReadCells reads matrix.json.
-func ReadCells(path string) ([]Cell, error) {
-	var file struct {
-		Cells []Cell `json:"cells"`
-	}
-	data, err := os.ReadFile(path)
-	if err == nil {
-		err = json.Unmarshal(data, &file)
-	}
-	if err != nil {
-		return nil, fmt.Errorf("cannot read the list of cells: %w", err)
-	}
-	return file.Cells, nil
-}
+// folder is where the workflow's job for a cell puts its report.
+func folder(cell matrixrun.Cell) string { return cell.Kubernetes + "-" + cell.Config }
 
 // Merge writes the matrix of the cells in dir, and gives one exit status for them and for their comparisons with
 // the cells in previous, which may be empty or lack some.
-func Merge(out *console.Console, cells []Cell, dir, previous string) (int, error) {
+func Merge(out *console.Console, cells []matrixrun.Cell, dir, previous string) (int, error) {
 	var runs []*report.Report
 	for _, cell := range cells {
 		runs = append(runs, load(cell, dir))
@@ -57,9 +34,9 @@ func Merge(out *console.Console, cells []Cell, dir, previous string) (int, error
 		return status, nil
 	}
 	for i, cell := range cells {
-		baseline, err := report.Load(filepath.Join(previous, cell.Folder()))
+		baseline, err := report.Load(filepath.Join(previous, folder(cell)))
 		if err != nil {
-			out.Step("\n%s is not compared: %s", cell.Folder(), whyMissing(err))
+			out.Step("\n%s is not compared: %s", folder(cell), whyMissing(err))
 			continue
 		}
 		comparison := compare.Compare(baseline, runs[i])
@@ -75,8 +52,8 @@ func Merge(out *console.Console, cells []Cell, dir, previous string) (int, error
 }
 
 // load stands in for a job that died, so that its cell shows as one that could not run rather than not at all.
-func load(cell Cell, dir string) *report.Report {
-	run, err := report.Load(filepath.Join(dir, cell.Folder()))
+func load(cell matrixrun.Cell, dir string) *report.Report {
+	run, err := report.Load(filepath.Join(dir, folder(cell)))
 	if err != nil {
 		return &report.Report{Command: "e2e", Kubernetes: cell.Kubernetes, Config: cell.Config, Error: whyMissing(err)}
 	}

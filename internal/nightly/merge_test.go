@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"probe-conformance/internal/console"
+	"probe-conformance/internal/matrixrun"
 	"probe-conformance/internal/output"
 	"probe-conformance/internal/report"
 	"probe-conformance/internal/report/reporttest"
@@ -16,12 +17,12 @@ import (
 
 func TestMerge(t *testing.T) {
 	t.Setenv("GITHUB_ACTIONS", "")
-	cells := []Cell{{"1.33", "default"}, {"1.34", "nftables"}}
+	cells := []matrixrun.Cell{{Kubernetes: "1.33", Config: "default"}, {Kubernetes: "1.34", Config: "nftables"}}
 	night := func(outcomes ...report.Outcome) string {
 		root := t.TempDir()
 		for i, outcome := range outcomes {
 			g := NewWithT(t)
-			dir, err := output.PrepareDir(filepath.Join(root, cells[i].Folder()))
+			dir, err := output.PrepareDir(filepath.Join(root, folder(cells[i])))
 			g.Expect(err).NotTo(HaveOccurred())
 			g.Expect(output.Write(dir, reporttest.Run(cells[i].Kubernetes+".1", reporttest.Result("a/b", outcome)))).To(Succeed())
 		}

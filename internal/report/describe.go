@@ -148,6 +148,9 @@ func (r *Report) Rerun(id string) string {
 		if config := r.Variant(); config != "" {
 			words = append(words, "--config", config)
 		}
+	} else if context := r.Variant(); context != "" && context != InCluster {
+		// Whoever pastes the command may have another cluster as their current context.
+		words = append(words, "--context", context)
 	}
 	return shellescape.QuoteCommand(append(words, "--focus", "^"+regexp.QuoteMeta(id)+"$"))
 }

@@ -40,6 +40,9 @@ type Selection struct {
 	Deselected []string `json:"deselected,omitempty"`
 }
 
+// InCluster is the name of a cluster that gate reached from inside. It names any other by its kubeconfig context.
+const InCluster = "in-cluster"
+
 // Cluster holds the facts about a cluster that may explain a change in results.
 type Cluster struct {
 	Name          string `json:"name"`

@@ -54,6 +54,8 @@ func TestRerunIsQuotedForAShell(t *testing.T) {
 	r.Kubernetes = "1;reboot"
 	g.Expect(r.Rerun("a/b")).To(ContainSubstring(`--k8s '1;reboot'`))
 	r.Command = "gate"
+	g.Expect(r.Rerun("a/b")).To(Equal(`probe-conformance gate --context kind --focus '^a/b$'`))
+	r.Clusters[0].Name = report.InCluster
 	g.Expect(r.Rerun("a/b")).To(Equal(`probe-conformance gate --focus '^a/b$'`))
 }
 

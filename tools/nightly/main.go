@@ -7,6 +7,7 @@ import (
 	"os"
 
 	"probe-conformance/internal/console"
+	"probe-conformance/internal/matrixrun"
 	"probe-conformance/internal/nightly"
 	"probe-conformance/internal/output"
 	"probe-conformance/internal/report"
@@ -25,7 +26,7 @@ func run(args []string) (int, error) {
 	if len(args) != 2 || args[0] == "" {
 		return 0, errors.New("name the folder that holds the cells' reports, as in `make merge REPORT_DIR=reports/nightly`")
 	}
-	cells, err := nightly.ReadCells("matrix.json")
+	cells, err := matrixrun.LoadCells("matrix.json")
 	if err != nil {
 		return 0, err
 	}
