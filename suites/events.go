@@ -24,7 +24,7 @@ var _ = Describe("events and metrics", func() {
 
 			for _, role := range ProbeRoles {
 				Eventually(ctx, pod).Should(HaveFailed(1, role))
-				Eventually(ctx, pod.Events(ctx)).Should(HaveEvent(App, corev1.EventTypeWarning, "Unhealthy", string(role)))
+				Eventually(ctx, pod.Events(ctx)).Within(h.LongPatience()).Should(HaveEvent(App, corev1.EventTypeWarning, "Unhealthy", string(role)))
 			}
 		})
 
@@ -35,7 +35,7 @@ var _ = Describe("events and metrics", func() {
 
 			for boot, role := range []wire.Role{Startup, Liveness} {
 				Eventually(ctx, pod.Boot(boot+1)).Should(BeKilledBy(role))
-				Eventually(ctx, pod.Events(ctx)).Should(HaveEvent(App, corev1.EventTypeNormal, "Killing", string(role)))
+				Eventually(ctx, pod.Events(ctx)).Within(h.LongPatience()).Should(HaveEvent(App, corev1.EventTypeNormal, "Killing", string(role)))
 			}
 		})
 
@@ -47,8 +47,8 @@ var _ = Describe("events and metrics", func() {
 				HTTP(Readiness).Answering(Answer{Code: new(http.StatusTeapot), Output: "said in the body"}, Passing)))
 			Eventually(ctx, pod).Should(HaveFailed(1, Readiness))
 
-			Eventually(ctx, pod.Events(ctx)).Should(HaveEvent(App, corev1.EventTypeWarning, "Unhealthy", "said by the command"))
-			Eventually(ctx, pod.Events(ctx)).Should(HaveEvent(App, corev1.EventTypeWarning, "Unhealthy", "418"))
+			Eventually(ctx, pod.Events(ctx)).Within(h.LongPatience()).Should(HaveEvent(App, corev1.EventTypeWarning, "Unhealthy", "said by the command"))
+			Eventually(ctx, pod.Events(ctx)).Within(h.LongPatience()).Should(HaveEvent(App, corev1.EventTypeWarning, "Unhealthy", "418"))
 			Expect(pod.Events(ctx)).To(NotMention("said in the body"))
 		})
 

@@ -48,7 +48,7 @@ var _ = Describe("exec", func() {
 		func(ctx SpecContext) {
 			pod := h.Deploy(ctx, Pod("web", Exec(Liveness).Command("/no/such/program").Period(2).FailureThreshold(1), HTTP(Readiness)))
 
-			Eventually(ctx, pod.Events(ctx)).Should(HaveEvent(App, corev1.EventTypeWarning, "Unhealthy", "liveness"))
+			Eventually(ctx, pod.Events(ctx)).Within(h.LongPatience()).Should(HaveEvent(App, corev1.EventTypeWarning, "Unhealthy", "liveness"))
 			Eventually(ctx, pod).Should(Survive(4, Readiness))
 		})
 

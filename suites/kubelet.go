@@ -57,6 +57,18 @@ var _ = Describe("kubelet", func() {
 			pod.TurnReady(ctx)
 		})
 
+	It("Across a kubelet restart a container that has not passed its startup probe stays neither started nor ready",
+		Behaviour("kubelet/restart-keeps-startup-gate", Documented(probeDocs+"#startup-probe"), OnTaintedNode, Lasting(20)),
+		func(ctx SpecContext) {
+			node := h.HeldNode()
+			pod := h.Deploy(ctx, Pod("web", HTTP(Startup).Answering(Failing), node.Hosting()))
+			Eventually(ctx, pod).Should(BeHeldByStartup(probesToAge))
+
+			node.RestartKubelet(ctx)
+			Eventually(ctx, pod).Should(Stay(Unready, 4, Startup))
+			Expect(pod).To(NeverHaveStarted())
+		})
+
 	It("After a kubelet restart, a main container that crashes is restarted although a sidecar has a startup probe",
 		Behaviour("kubelet/restart-keeps-restarting", Documented(podDocs+"#restart-policy"), WithSidecars, OnTaintedNode, Lasting(28)),
 		func(ctx SpecContext) {

@@ -56,7 +56,7 @@ var _ = Describe("nodes", func() {
 			for _, pod := range cutOff {
 				node.VerifyBlackhole(ctx, pod)
 				Expect(pod).To(And(NeverHaveBeenReady(), NotHaveBeenProbed(Readiness)))
-				Eventually(ctx, pod.Events(ctx)).Should(HaveEvent(App, corev1.EventTypeWarning, "Unhealthy", "readiness", "timeout"))
+				Eventually(ctx, pod.Events(ctx)).Within(h.LongPatience()).Should(HaveEvent(App, corev1.EventTypeWarning, "Unhealthy", "readiness", "timeout"))
 				Eventually(ctx, pod.Traffic(ctx)).Should(ReachOnly(pod))
 			}
 			Eventually(ctx, web.Traffic(ctx)).Should(ReachOnly(healthy[0], healthy[1]))

@@ -37,7 +37,7 @@ var _ = Describe("http redirects", func() {
 				Pod("elsewhere", Listening("readiness=http:8003"), Answers(Readiness, Failing), HTTP(Liveness)))
 
 			pod.TurnReady(ctx, Answer{Location: "http://" + net.JoinHostPort(elsewhere.IP(), "8003") + "/"})
-			Eventually(ctx, pod.Events(ctx)).Should(HaveEvent(App, corev1.EventTypeWarning, "ProbeWarning"))
+			Eventually(ctx, pod.Events(ctx)).Within(h.LongPatience()).Should(HaveEvent(App, corev1.EventTypeWarning, "ProbeWarning"))
 			Eventually(ctx, elsewhere).Should(BeProbedAgain(1, Liveness))
 			Expect(elsewhere).To(NotHaveBeenProbed(Readiness))
 		})

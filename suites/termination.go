@@ -6,6 +6,7 @@ import (
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 
 	. "probe-conformance/fixtures"
 	. "probe-conformance/internal/declare"
@@ -15,10 +16,13 @@ import (
 )
 
 var _ = Describe("termination", func() {
+	// With no restart, the status keeps the time and the code of the container's end.
+	once := RestartPolicy(corev1.RestartPolicyNever)
+
 	It("A liveness kill is graceful: the preStop hook, then SIGTERM, then SIGKILL when the pod's grace period ends",
 		Behaviour("termination/probe-kill-is-graceful", Documented(podDocs+"#pod-termination-flow"), Lasting(22)),
 		func(ctx SpecContext) {
-			pod := h.Deploy(ctx, Pod("web", HTTP(Liveness), InBoot(1, Liveness, Failing), Hook(PreStop, Slow(time.Second)), IgnoringTerm(), Grace(8)))
+			pod := h.Deploy(ctx, Pod("web", HTTP(Liveness), InBoot(1, Liveness, Failing), Hook(PreStop, Slow(time.Second)), IgnoringTerm(), Grace(8), once))
 
 			Eventually(ctx, pod.Boot(1)).Should(HaveRunPreStop())
 			Eventually(ctx, pod.Boot(1)).Should(BeGivenGrace(8 * time.Second))
@@ -29,7 +33,7 @@ var _ = Describe("termination", func() {
 			Behaviour("termination/probe-grace-"+string(role), Documented(probeDocs+"#probe-level-terminationgraceperiodseconds"),
 				Since("1.25", "probe-level grace periods"), Lasting(20)),
 			func(ctx SpecContext) {
-				pod := h.Deploy(ctx, Pod("web", HTTP(role).FailureThreshold(3).Grace(6), InBoot(1, role, Failing), IgnoringTerm(), Grace(300)))
+				pod := h.Deploy(ctx, Pod("web", HTTP(role).FailureThreshold(3).Grace(6), InBoot(1, role, Failing), IgnoringTerm(), Grace(300), once))
 
 				Eventually(ctx, pod.Boot(1)).Should(BeKilledBy(role))
 				Eventually(ctx, pod.Boot(1)).Should(BeGivenGrace(6 * time.Second))

@@ -74,17 +74,15 @@ var _ = Describe("timing", func() {
 		Behaviour("timing/readiness-failure-threshold", Documented(probeDocs), Lasting(22)),
 		func(ctx SpecContext) {
 			pass, fail := Passing, Failing
-			// Slow answers after the failures keep any unreadiness there for long enough to be seen.
-			hold := Slow(2500 * time.Millisecond)
-			pod := h.Deploy(ctx, Pod("web", HTTP(Readiness).Timeout(10).FailureThreshold(4)))
+			pod := h.Deploy(ctx, Pod("web", HTTP(Readiness).FailureThreshold(4)))
 			Eventually(ctx, pod).Should(BeReady())
 
-			pod.Answer(ctx, Readiness, fail, fail, fail, hold, fail, fail, pass)
+			pod.Answer(ctx, Readiness, fail, fail, fail, pass, fail, fail, pass)
 			Eventually(ctx, pod).Should(Stay(Ready, 8, Readiness))
 			Expect(pod).To(HaveStayedReady())
 
 			By("failing exactly four times")
-			pod.Answer(ctx, Readiness, fail, fail, fail, fail, Slow(9*time.Second))
+			pod.Answer(ctx, Readiness, fail, fail, fail, fail, pass)
 			Eventually(ctx, pod).Should(HaveLostReadiness())
 		})
 

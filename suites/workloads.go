@@ -46,7 +46,7 @@ var _ = Describe("workloads", func() {
 		Behaviour("workloads/counts-follow-readiness", Documented(deployDocs+"#min-ready-seconds"), Lasting(14)),
 		func(ctx SpecContext) {
 			app := TwoReplicas("web", HTTP(Readiness))
-			app.Spec.Replicas, app.Spec.MinReadySeconds = new(int32(1)), 3600
+			app.Spec.Replicas, app.Spec.MinReadySeconds = new(int32(1)), 500
 			deployment, pods := h.Launch(ctx, app)
 			Eventually(ctx, pods[0]).Should(BeReady())
 			Eventually(ctx, deployment.Replicas).Should(Equal(h.Replicas{Total: 1, Updated: 1, Ready: 1}), "the pod should count as ready, and not yet as available")

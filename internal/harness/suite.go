@@ -62,7 +62,7 @@ func scaled(patience time.Duration) time.Duration {
 	return time.Duration(float64(patience) * setting.Patience)
 }
 
-// LongPatience is for waits that take in a DNS cache, a back-off or a node's grace period.
+// LongPatience is for waits that take in a DNS cache, a back-off, the kubelet's queue of events or a node's grace period.
 func LongPatience() time.Duration { return scaled(longPatience) }
 
 // Hooks wraps every spec. It returns true so that it can be called at a file's top level.

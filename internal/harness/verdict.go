@@ -65,6 +65,11 @@ func (s *spec) excuse(ctx context.Context) error {
 			return err
 		}
 	}
+	if s.verdict.finding.Status == match.Overdue {
+		if err := s.backlog(ctx); err != nil {
+			return err
+		}
+	}
 	for _, name := range s.nodes() {
 		if name == s.node.Name && !s.behaviour.SafeOnSharedCluster() {
 			continue // the spec may have broken it on purpose

@@ -17,6 +17,20 @@ var List = []Bug{
 		Symptoms: []string{"probed-before-startup", "became-started"},
 	},
 	{
+		Title:    "A kubelet restart makes an unready pod ready for a moment",
+		Link:     issues + "135795",
+		Versions: []Range{{"1.21.0", "1.35.0"}},
+		IDs:      []string{"kubelet/restart-keeps-pod-unready", "kubelet/restart-keeps-startup-gate"},
+		Symptoms: []string{"became-ready"},
+	},
+	{
+		Title:    "A kubelet restart makes a pod that is still starting ready for good",
+		Link:     issues + "142305",
+		Versions: []Range{{"1.35.0", "1.38.0"}},
+		IDs:      []string{"kubelet/restart-keeps-startup-gate"},
+		Symptoms: []string{"became-ready"},
+	},
+	{
 		Title:    "A restarted container never gets its startup probe",
 		Link:     issues + "102230",
 		Versions: []Range{{"1.21.0", "1.21.2"}},

@@ -42,6 +42,9 @@ func BeRefusedFor(field string) *Matcher[Admission] {
 	}}
 }
 
+// EventMissing is the symptom of HaveEvent.
+const EventMissing = "event-missing"
+
 // HaveEvent waits for an event about a container whose message has these words, in any case.
 // The spec must have seen its cause first.
 func HaveEvent(container, eventType, reason string, words ...string) *Matcher[[]corev1.Event] {
@@ -60,7 +63,7 @@ func HaveEvent(container, eventType, reason string, words ...string) *Matcher[[]
 				others = append(others, event.Message)
 			}
 		}
-		return found(Overdue, "event-missing", nil, "of the pod's %s, those with that reason say %q", Count(len(events), "event"), others)
+		return found(Overdue, EventMissing, nil, "of the pod's %s, those with that reason say %q", Count(len(events), "event"), others)
 	}}
 }
 

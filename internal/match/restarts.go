@@ -103,6 +103,7 @@ func BeKilledBefore(failures int, role wire.Role) PodMatcher {
 }
 
 // BeReplaced waits for the status to show a new container in place of one boot, in the same pod at the same address.
+// It asks for no lastState, which the kubelet's garbage collector can take away during the restart.
 func BeReplaced() PodMatcher {
 	return onPod("a new container in its place", func(v PodView) Finding {
 		states := filter(v.Pod.States, v.covers)
@@ -115,8 +116,8 @@ func BeReplaced() PodMatcher {
 			return holds // the boot was too short for any status to show it
 		}
 		before := last(states)
-		if status.ContainerID == v.status(before).ContainerID || status.LastTerminationState.Terminated == nil {
-			return found(Overdue, "wrong-status", nil, "the status of %s counts a restart, but shows no new container ID and last state", v.subject())
+		if status.ContainerID == v.status(before).ContainerID {
+			return found(Overdue, "wrong-status", nil, "the status of %s counts a restart, with no new container ID", v.subject())
 		}
 		if before.Status.PodIP != "" && now.Status.PodIP != before.Status.PodIP {
 			return found(Violated, "pod-recreated", nil, "the pod's address changed from %s to %s", before.Status.PodIP, now.Status.PodIP)

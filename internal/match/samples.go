@@ -47,9 +47,12 @@ func ReachNobody() SampleMatcher {
 	return onSamples("connections to reach no pod", "stale-traffic", nil, func(view timeline.ClientView) bool { return len(view.Answers) == 0 })
 }
 
-// BeRefused is ReachNobody, with every connection refused rather than left hanging.
+// BeRefused is ReachNobody, with connections refused rather than left hanging.
+// One refusal is enough, since a node rations the ICMP errors that carry them.
 func BeRefused() SampleMatcher {
-	return onSamples("connections to be refused", "not-refused", nil, func(view timeline.ClientView) bool { return view.Gist() == wire.Refused })
+	return onSamples("connections to be refused", "not-refused", nil, func(view timeline.ClientView) bool {
+		return len(view.Answers) == 0 && view.Errors[wire.Refused] > 0
+	})
 }
 
 // ResolveTo waits for every answer, at every client, to hold the records of exactly these pods.

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -41,8 +42,50 @@ var (
 	Unstarted = State{"not started", "started", report.LaneStarted, wire.Startup, not(hasStarted)}
 )
 
-// BeReady waits for readiness.
-func BeReady() PodMatcher { return become(Ready) }
+// BeReady waits for readiness, which the container must have earned.
+func BeReady() PodMatcher {
+	ready := become(Ready)
+	return onPod(ready.Want, func(v PodView) Finding {
+		if finding := ready.Check(v); finding.Status != Holds {
+			return finding
+		}
+		return v.earned()
+	})
+}
+
+// earned checks, on the node's clock, that readiness did not come before the probes that justify it.
+// A busy kubelet reports late, so a spec that saw no readiness while it held the probe back has not shown this.
+func (v PodView) earned() Finding {
+	now, probe := v.Pod.Latest(), v.spec(wire.Readiness)
+	elsewhere := probe.HTTPGet != nil && probe.HTTPGet.Host != "" || probe.TCPSocket != nil && probe.TCPSocket.Host != ""
+	if probe.ProbeHandler == (corev1.ProbeHandler{}) || elsewhere {
+		return holds
+	}
+	v.Boot = v.status(now).Boot()
+	var notYet wire.Entry // the last sign that the container could not be ready
+	passes := 0
+	for _, entry := range v.entries(func(entry wire.Entry) bool { return entry.Role == wire.Readiness && entry.Kind != wire.Abandoned }) {
+		switch {
+		case entry.Kind == wire.Scripted:
+		case entry.Request.Hop > 0:
+			continue
+		case v.succeeded(entry):
+			passes++
+		default:
+			passes = 0
+		}
+		if passes < int(max(1, probe.SuccessThreshold)) {
+			notYet = entry
+			continue
+		}
+		// The condition's time is cut to whole seconds.
+		if condition := now.Condition(corev1.ContainersReady); condition.Status == corev1.ConditionTrue && notYet.Time.Sub(condition.LastTransitionTime.Time) > time.Second {
+			return found(Violated, "became-ready", v.moments(notYet), "%s was ready before it had passed its readiness probe", v)
+		}
+		return holds
+	}
+	return found(v.waiting(wire.Readiness), "became-ready", v.stateMoment(report.LaneReady, now), "%s is ready without having passed its probe; %s", v, v.answering(wire.Readiness))
+}
 
 // BeUnready waits for unreadiness in a container that still runs: one that has exited is unready whatever its probe says.
 func BeUnready() PodMatcher { return become(Unready) }
@@ -149,24 +192,29 @@ func HaveStayedReady() PodMatcher {
 // HaveLostReadiness waits for a change from ready to unready, however short-lived.
 func HaveLostReadiness() PodMatcher {
 	return onPod("it to turn unready", func(v PodView) Finding {
-		wasReady := false
-		for _, state := range filter(v.Pod.States, v.covers) {
-			if wasReady && !isReady(v, state) && v.status(state).Running() {
-				return holds
-			}
-			wasReady = wasReady || isReady(v, state)
+		states := filter(v.Pod.States, func(state timeline.PodState) bool { return v.covers(state) && v.status(state).Running() })
+		first := slices.IndexFunc(states, func(state timeline.PodState) bool { return isReady(v, state) })
+		if first >= 0 && v.throughout(Ready, states[first:]).Status == Violated {
+			return holds
 		}
 		return found(v.waiting(wire.Readiness), "stayed-ready", v.stateMoment(report.LaneReady, v.Pod.Latest()), "%s did not; %s", v, v.answering(wire.Readiness))
 	})
 }
 
 func (v PodView) throughout(want State, states []timeline.PodState) Finding {
-	for _, state := range filter(states, v.covers) {
-		if !want.test(v, state) {
+	states = filter(states, v.covers)
+	for i, state := range states {
+		if !want.test(v, state) || v.WholePod && want.lane == report.LaneReady && i > 0 && flickered(states[i-1], state) {
 			return found(Violated, "became-"+slug(want.opposite), v.stateMoment(want.lane, state), "%s was reported %s; %s", v, want.opposite, v.answering(want.role))
 		}
 	}
 	return holds
+}
+
+// flickered is whether Ready changed and changed back between two states. A busy kubelet reports only the later one.
+func flickered(before, after timeline.PodState) bool {
+	was, is := before.Condition(corev1.PodReady), after.Condition(corev1.PodReady)
+	return was.Status == is.Status && !was.LastTransitionTime.Equal(&is.LastTransitionTime)
 }
 
 // HaveCondition waits for a pod condition. An empty reason matches any.

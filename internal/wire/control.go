@@ -23,7 +23,7 @@ type Exit struct {
 	Code int `json:"code"`
 }
 
-// Connect asks for fresh connections to a Traffic listener, one after another. It stops at the first timeout.
+// Connect asks for fresh connections to a Traffic listener, one after another. It stops at the first timeout or the second error.
 type Connect struct {
 	// Address is host:port.
 	Address string `json:"address"`

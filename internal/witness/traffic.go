@@ -18,7 +18,9 @@ import (
 const (
 	defaultAttemptMillis = 2000
 	maxAttempts          = 1000
-	maxNameBytes         = 253
+	// A node rations the ICMP errors that refuse connections, so a long run of them takes a second each.
+	maxFailures  = 2
+	maxNameBytes = 253
 )
 
 func (s *Server) answerTraffic(w http.ResponseWriter, _ *http.Request) {
@@ -46,6 +48,7 @@ func (s *Server) serveUDP(address string) error {
 
 func connect(command wire.Connect) (wire.Connections, error) {
 	var connections wire.Connections
+	failures := 0
 	for range min(command.Count, maxAttempts) {
 		pod, err := askName(command)
 		attempt := wire.Attempt{Pod: pod}
@@ -53,7 +56,10 @@ func connect(command wire.Connect) (wire.Connections, error) {
 			attempt = wire.Attempt{Error: classify(err)}
 		}
 		connections.Attempts = append(connections.Attempts, attempt)
-		if attempt.Error == wire.TimedOut {
+		if err != nil {
+			failures++
+		}
+		if attempt.Error == wire.TimedOut || failures == maxFailures {
 			break
 		}
 	}

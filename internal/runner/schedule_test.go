@@ -1,0 +1,64 @@
+package runner
+
+import (
+	"testing"
+
+	. "github.com/onsi/gomega"
+	"pgregory.net/rapid"
+
+	"probe-conformance/internal/behaviour"
+	_ "probe-conformance/internal/seeded"
+	"probe-conformance/internal/stage"
+)
+
+func TestEveryJobRunsOnceAndWithinTheLimits(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		g := NewWithT(t)
+		c := &cluster{Target: Target{Stage: stage.Stage{Nodes: []stage.Node{{Name: "a"}, {Name: "b"}, {Name: "held", Role: stage.Tainted}}}}}
+		var jobs []*job
+		for range rapid.IntRange(1, 40).Draw(t, "jobs") {
+			jobs = append(jobs, &job{cluster: c, behaviour: behaviour.Behaviour{
+				Needs: behaviour.Needs{Node: rapid.SampledFrom([]stage.Role{stage.Ordinary, stage.Ordinary, stage.Tainted}).Draw(t, "node")},
+				Cost:  behaviour.Cost{Seconds: rapid.IntRange(1, 70).Draw(t, "seconds"), Pods: rapid.IntRange(0, 4).Draw(t, "pods"), ExecProbes: rapid.IntRange(0, 2).Draw(t, "execs")},
+			}})
+		}
+		options := Options{Procs: rapid.IntRange(1, 10).Draw(t, "procs"), MaxPods: rapid.IntRange(1, 12).Draw(t, "max pods")}
+		s := newSchedule(jobs, options)
+
+		for range jobs {
+			for j := s.next(); j != nil; j = s.next() {
+				g.Expect(j.home.Name).To(BeElementOf("a", "b"))
+			}
+			pods, withPods, execs, holders := 0, 0, 0, 0
+			for _, j := range s.running {
+				pods, withPods, execs = pods+j.behaviour.Cost.Pods, withPods+min(1, j.behaviour.Cost.Pods), execs+j.behaviour.Cost.ExecProbes
+				if !j.behaviour.SafeOnSharedCluster() {
+					holders++
+				}
+				j.underway = true
+			}
+			g.Expect(len(s.running)).To(And(BeNumerically(">", 0), BeNumerically("<=", options.Procs)))
+			g.Expect(holders).To(BeNumerically("<=", 1))
+			g.Expect(execs).To(BeNumerically("<=", maxExecProbes))
+			if withPods > 1 {
+				g.Expect(pods).To(BeNumerically("<=", options.MaxPods))
+			}
+			s.release(rapid.SampledFrom(s.running).Draw(t, "finished"))
+		}
+		g.Expect(append(s.running, s.waiting...)).To(BeEmpty())
+	})
+}
+
+func TestLongSpecsStartFirstAndClientsAreAwaited(t *testing.T) {
+	c := &cluster{}
+	lasting := func(seconds int, needs behaviour.Needs) *job {
+		return &job{cluster: c, behaviour: behaviour.Behaviour{Needs: needs, Cost: behaviour.Cost{Seconds: seconds}}}
+	}
+	short, long, needy := lasting(5, behaviour.Needs{}), lasting(30, behaviour.Needs{}), lasting(60, behaviour.Needs{Observers: true})
+	s := newSchedule([]*job{short, long, needy}, Options{})
+
+	g := NewWithT(t)
+	g.Expect([]*job{s.next(), s.next(), s.next()}).To(Equal([]*job{long, short, nil}))
+	c.clients.settled = true
+	g.Expect(s.next()).To(BeIdenticalTo(needy))
+}
