@@ -14,7 +14,7 @@ import (
 const (
 	fullWidth = 1080
 	margin    = 16
-	plotLeft  = 116
+	plotLeft  = 124
 	plotRight = fullWidth - 28
 	rowHeight = 22
 	barHeight = 16
@@ -79,9 +79,14 @@ func New(title string, result report.Result) Chart {
 	axisY := l.nextRow()
 	steps, subjects := split(events)
 	guides := l.steps(steps)
+	containers := map[string]int{}
 	for i, s := range subjects {
-		// A pod's own rows and its endpoints go on under the heading of its containers.
-		if s.isContainer() || i == 0 || subjects[i-1].pod() != s.pod() {
+		// A pod's own rows and its endpoints go on under its container's heading, unless it has several.
+		switch {
+		case s.isContainer():
+			containers[s.pod()]++
+			l.band(s.name)
+		case i == 0 || subjects[i-1].pod() != s.pod() || subjects[i-1].isContainer() && containers[s.pod()] > 1:
 			l.band(s.name)
 		}
 		l.subject(s)

@@ -25,7 +25,7 @@ func (l *layout) band(name string) {
 
 // subject draws one container, pod, Service or name: a row for each lane that has events.
 func (l *layout) subject(s subject) {
-	top := l.y
+	top, witnessed := l.y, l.y
 	boots := l.boots(s)
 	lanes := slices.Clone(knownLanes)
 	byLane := map[report.Lane][]event{}
@@ -41,11 +41,7 @@ func (l *layout) subject(s subject) {
 			continue
 		}
 		y := l.nextRow()
-		name := laneName(lane)
-		if lane == report.LaneReady && !s.isContainer() {
-			name = "pod ready"
-		}
-		l.label("lane", plotLeft-12, y, name, plotLeft-8)
+		l.label("lane", plotLeft-12, y, s.rowName(lane), plotLeft-8)
 		switch {
 		case lane == report.LaneContainer:
 			l.bootBars(boots, y)
@@ -63,13 +59,27 @@ func (l *layout) subject(s subject) {
 		if lane == report.LaneStartup {
 			l.missingStartup(s, boots, y)
 		}
+		if !slices.Contains(stateLanes, lane) {
+			witnessed = y + rowHeight/2
+		}
 		l.offence(events, y)
 	}
 	for _, b := range boots {
 		if b.number > 1 {
-			l.Rules = append(l.Rules, Rule{"restart", b.left, top, l.y})
+			l.Rules = append(l.Rules, Rule{"restart", b.left, top, witnessed})
 		}
 	}
+}
+
+// rowName says what the heading above the row does not.
+func (s subject) rowName(lane report.Lane) string {
+	if _, service, found := strings.Cut(s.name, " in "); found && lane == report.LaneEndpoint {
+		return "endpoint: " + service
+	}
+	if lane == report.LaneReady && !s.isContainer() {
+		return "pod ready"
+	}
+	return laneName(lane)
 }
 
 func laneName(lane report.Lane) string {
@@ -103,11 +113,7 @@ func (l *layout) states(events []event, y int) {
 	}
 	changes := slices.CompactFunc(slices.Clone(events), func(a, b event) bool { return a.Tone == b.Tone && a.Text == b.Text })
 	for i, e := range changes {
-		text := e.Text
-		if _, service, found := strings.Cut(e.Subject, " in "); found {
-			text += " in " + service
-		}
-		l.bar(toneName(e.Tone), l.scale.x(e.At), l.endOfState(changes, i), y, text)
+		l.bar(toneName(e.Tone), l.scale.x(e.At), l.endOfState(changes, i), y, e.Text)
 	}
 }
 

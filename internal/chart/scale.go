@@ -5,12 +5,15 @@ import (
 	"strconv"
 )
 
-const mostTicks = 14
+const (
+	mostTicks = 14
+	// roomAfterLast is the share of the axis that shows a state which the last event began.
+	roomAfterLast = 0.06
+)
 
-// scale maps seconds to x, over a whole number of round steps.
+// scale maps seconds to x. It starts on a tick, and ends soon after the last event, where observation did.
 type scale struct {
-	from, step float64
-	steps      int
+	from, span, step float64
 }
 
 func newScale(first, last float64) scale {
@@ -23,20 +26,21 @@ func newScale(first, last float64) scale {
 		}
 	}
 	from := math.Floor(first/step) * step
-	// The extra half step leaves room to label a state that the last event began.
-	steps := math.Ceil((last-from)/step + 0.5)
-	return scale{from, step, min(max(int(steps), 1), 2*mostTicks)}
+	return scale{from, max(last-from, 1) * (1 + roomAfterLast), step}
 }
 
 func (s scale) x(seconds float64) int {
-	share := (seconds - s.from) / (s.step * float64(s.steps))
+	share := (seconds - s.from) / s.span
 	return min(max(plotLeft+int(math.Round(share*(plotRight-plotLeft))), plotLeft), plotRight)
 }
 
 // axis labels the ticks at y, and gives their grid lines.
 func (l *layout) axis(y int) []Rule {
 	var grid []Rule
-	for i := range l.scale.steps + 1 {
+	for i := range 2 * mostTicks {
+		if float64(i)*l.scale.step > l.scale.span {
+			break
+		}
 		seconds := l.scale.from + float64(i)*l.scale.step
 		x := l.scale.x(seconds)
 		l.label("tick", x, y, strconv.FormatFloat(seconds, 'g', 6, 64)+"s", 80)

@@ -1,6 +1,10 @@
 package chart
 
-import "slices"
+import (
+	"slices"
+
+	"probe-conformance/internal/report"
+)
 
 const (
 	mostStepRows   = 8
@@ -20,6 +24,11 @@ func (l *layout) steps(steps []event) (guides []Rule) {
 	l.label("lane", plotLeft-12, top, "spec", plotLeft)
 	var rows [][]extent
 	for _, step := range steps {
+		// The step that failed carries the message, which the heading has in full.
+		if step.Tone == report.Bad && l.result.Outcome.Violated() {
+			step.Text = "the check fails"
+		}
+		alarming := step.Offending || step.Tone == report.Bad
 		x := l.scale.x(step.At)
 		width := min(widthOf(step.Text), longestStep)
 		kind, textX, taken := "step", x+stepLabelInset, extent{x - 6, x + stepLabelInset + width}
@@ -38,14 +47,14 @@ func (l *layout) steps(steps []event) (guides []Rule) {
 		if row >= 0 {
 			y = top + row*stepRowHeight
 			rows[row] = append(rows[row], taken)
-			if step.Offending {
+			if alarming {
 				kind += " finding"
 			}
 			l.label(kind, textX, y, step.Text, width)
 			guides = append(guides, Rule{Kind: "guide", X: x, Y1: y})
 		}
 		l.Marks[step.index] = Mark{"step", x, y}
-		if step.Offending {
+		if alarming {
 			l.Marks[step.index].Symbol = "flag"
 		}
 		l.y = max(l.y, y+stepRowHeight/2+4)

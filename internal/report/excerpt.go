@@ -16,17 +16,19 @@ const (
 // Excerpt is the few timeline lines that show a failure: the offending ones, marked with ">", after what led up to them.
 // With no offending event it is the end of the timeline.
 func (r Result) Excerpt() []string {
-	first := slices.IndexFunc(r.Timeline, func(event Event) bool { return event.Offending })
+	// The step that failed only repeats the message.
+	timeline := slices.DeleteFunc(slices.Clone(r.Timeline), func(event Event) bool { return event.Lane == LaneSpec && event.Tone == Bad })
+	first := slices.IndexFunc(timeline, func(event Event) bool { return event.Offending })
 	if first < 0 {
-		return lines(r.Timeline[max(0, len(r.Timeline)-excerptOffending):])
+		return lines(timeline[max(0, len(timeline)-excerptOffending):])
 	}
 	var lead, offending []Event
-	for _, event := range r.Timeline[:first] {
-		if event.Lane == LaneSpec || event.Subject == r.Timeline[first].Subject {
+	for _, event := range timeline[:first] {
+		if event.Lane == LaneSpec || event.Subject == timeline[first].Subject {
 			lead = append(lead, event)
 		}
 	}
-	for _, event := range r.Timeline[first:] {
+	for _, event := range timeline[first:] {
 		if event.Offending {
 			offending = append(offending, event)
 		}
