@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"net/http/httptest"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -90,7 +91,7 @@ func TestAGateThatCannotConnectStillReports(t *testing.T) {
 	saved, err := report.Load("run")
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(saved.Results).To(ConsistOf(HaveField("Outcome", report.Inconclusive)))
-	g.Expect(report.Parse([]byte(out[strings.Index(out, "\n"+`{"schemaVersion"`):]))).To(Equal(saved))
+	g.Expect(report.Parse(regexp.MustCompile(`(?m)^\{"schemaVersion".*`).Find([]byte(out)))).To(Equal(saved))
 
 	_, _, errOut = runLine(t, append(line, "--baseline", "run/report.json")...)
 	g.Expect(errOut).To(ContainSubstring("would overwrite its baseline"))

@@ -146,7 +146,7 @@ func (g *Gate) moveIn(ctx context.Context) error {
 		}
 		return cleaner.RemoveNamespaces(ctx, g.stage.RunID)
 	}
-	ctx, cancel := context.WithTimeout(ctx, g.scaled(connect.Patience))
+	ctx, cancel := context.WithTimeout(ctx, g.stepPatience())
 	defer cancel()
 	if g.options.Namespace == "" {
 		g.placement.namespaceLabels[cleanup.HeartbeatLabel] = "true"
@@ -203,6 +203,7 @@ func (g *Gate) note(text string) {
 	g.report.Notes = append(g.report.Notes, text)
 }
 
-func (g *Gate) scaled(d time.Duration) time.Duration {
-	return time.Duration(float64(d) * g.options.Patience)
+// stepPatience bounds each step of the preflight.
+func (g *Gate) stepPatience() time.Duration {
+	return time.Duration(float64(connect.Patience) * g.options.Patience)
 }

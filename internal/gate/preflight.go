@@ -12,7 +12,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"probe-conformance/internal/access"
-	"probe-conformance/internal/connect"
 	"probe-conformance/internal/report"
 	"probe-conformance/internal/stage"
 	"probe-conformance/internal/sweep"
@@ -23,14 +22,14 @@ const unlistedNodes = "(all nodes)"
 
 // survey finds out all that it can without changing anything.
 func (g *Gate) survey(ctx context.Context) error {
-	version, err := g.cluster.Version(ctx, g.scaled(connect.Patience))
+	version, err := g.cluster.Version(ctx, g.stepPatience())
 	if err != nil {
 		return err
 	}
 	g.stage.ServerVersion = version
 	g.report.Clusters = []report.Cluster{stage.Facts(g.cluster.Name(), g.cluster.Server, version, nil)}
 
-	ctx, cancel := context.WithTimeout(ctx, g.scaled(connect.Patience))
+	ctx, cancel := context.WithTimeout(ctx, g.stepPatience())
 	defer cancel()
 	if err := g.checkPermissions(ctx); err != nil {
 		return err
@@ -100,7 +99,7 @@ func inBrief(items []string) string {
 
 // checkAdmission sends the sweep's pod as a dry run, and reads what bounds the run in its namespace.
 func (g *Gate) checkAdmission(ctx context.Context, s *sweep.Sweep) error {
-	ctx, cancel := context.WithTimeout(ctx, g.scaled(connect.Patience))
+	ctx, cancel := context.WithTimeout(ctx, g.stepPatience())
 	defer cancel()
 	namespace, client := g.stage.Namespace, g.cluster.Client
 	pod := sweep.Pod(&s.Stage, "preflight-"+g.stage.RunID, "")
