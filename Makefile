@@ -20,7 +20,7 @@ RUN_FLAGS = $(call option,focus,FOCUS) $(call option,skip,SKIP) $(call option,re
 
 .DEFAULT_GOAL := build
 .DELETE_ON_ERROR:
-.PHONY: help e2e matrix prove track-record build test lint install dist clean
+.PHONY: help e2e bench docs matrix prove track-record build test lint install dist clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -39,6 +39,12 @@ bin/meddler: go.mod $(filter-out %_test.go,$(wildcard images/meddler/*.go intern
 
 matrix: build ## Run e2e on each cell of matrix.json, or on each version given [K8S="1.33.4 1.34.3" CONFIG= FOCUS= SKIP= STRICT=1 REPORT_DIR= ARGS=]
 	@exec $(BIN) matrix $(call option,k8s,K8S) $(call option,config,CONFIG) $(RUN_FLAGS) $(value ARGS)
+
+bench: build ## Measure the shared-cluster specs, run after run, on one kind cluster [K8S= RUNS=10 BUSY_RUNS=3 REPORT_DIR=]
+	@exec $(BIN) bench $(call option,k8s,K8S) $(call option,runs,RUNS) $(call option,busy-runs,BUSY_RUNS) $(call option,report-dir,REPORT_DIR)
+
+docs: ## Write docs/behaviours.md from the specs and the list of known bugs
+	go test ./internal/catalogpage -update
 
 build: $(WITNESSES) ## Build bin/probe-conformance
 	go build -buildvcs=false -ldflags '$(LDFLAGS)' -o $(BIN) ./cmd/probe-conformance

@@ -56,6 +56,7 @@ var _ = Describe("sidecars", func() {
 			side.Boot(1).Answer(ctx, Liveness, Failing)
 			Eventually(ctx, side.Boot(1)).Should(BeKilledBy(Liveness))
 			Eventually(ctx, side.Boot(1)).Should(BeReplaced())
+			Eventually(ctx, side.Boot(2)).Should(HaveBeenProbed(2, Liveness))
 			Eventually(ctx, pod.Container(App)).Should(Survive(1, Liveness))
 		})
 

@@ -43,6 +43,7 @@ func commands(s streams) []*cobra.Command {
 		newProveCommand(s),
 		newVersionCommand(s),
 		newWorkerCommand(s),
+		newBenchCommand(s),
 	}
 }
 

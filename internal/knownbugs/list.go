@@ -31,6 +31,38 @@ var List = []Bug{
 		Symptoms: []string{"became-ready"},
 	},
 	{
+		Title:    "Exec readiness probes stop once a pod is terminating",
+		Link:     issues + "140881",
+		Versions: []Range{{"1.35.0", "1.35.11"}, {"1.36.3", "1.36.7"}},
+		IDs:      []string{"termination/readiness-continues-exec"},
+		Symptoms: []string{"probes-missing"},
+	},
+	{
+		Title:    "In a pod that never restarts, a sidecar that was down when a probe fell due is not probed again",
+		Link:     issues + "132826",
+		Versions: []Range{{"1.29.0", "1.33.6"}, {"1.34.0", "1.34.2"}},
+		IDs:      []string{"sidecar/startup-survives-crashes", "sidecar/startup-failure-restarts-it", "sidecar/liveness-restarts-it-alone"},
+		Symptoms: []string{"never-launched", "probes-missing"},
+		Race:     true,
+	},
+	{
+		Title:    "The names of a probe's headers are case-sensitive",
+		Link:     issues + "117182",
+		Versions: []Range{{"1.21.0", "1.24.14"}, {"1.25.0", "1.25.10"}, {"1.26.0", "1.26.5"}, {"1.27.0", "1.27.2"}},
+		IDs:      []string{"http/header-names-ignore-case"},
+		Symptoms: []string{"wrong-request", "probes-missing"},
+	},
+	{
+		Title:    "Readiness probes stop once a pod is terminating",
+		Link:     issues + "110309",
+		Versions: []Range{{"1.22.0", "1.22.11"}, {"1.23.0", "1.23.8"}, {"1.24.0", "1.24.2"}},
+		IDs: []string{
+			"termination/readiness-continues-http", "termination/readiness-continues-tcp", "termination/readiness-continues-grpc",
+			"termination/readiness-continues-exec", "termination/endpoint-conditions", "termination/liveness-stops",
+		},
+		Symptoms: []string{"probes-missing", "stayed-ready"},
+	},
+	{
 		Title:    "A restarted container never gets its startup probe",
 		Link:     issues + "102230",
 		Versions: []Range{{"1.21.0", "1.21.2"}},

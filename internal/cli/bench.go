@@ -1,0 +1,43 @@
+package cli
+
+import (
+	"github.com/spf13/cobra"
+
+	"probe-conformance/internal/bench"
+	"probe-conformance/internal/console"
+	"probe-conformance/internal/output"
+	"probe-conformance/internal/release"
+	"probe-conformance/internal/report"
+	"probe-conformance/suites"
+)
+
+func newBenchCommand(s streams) *cobra.Command {
+	options := bench.Options{ToolVersion: Version()}
+	var kubernetes string
+	cmd := &cobra.Command{
+		Use:    "bench",
+		Short:  "Measure the suite's time, memory and steadiness on a new kind cluster",
+		Hidden: true,
+		Args:   takes(),
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if options.Version, err = release.Parse(kubernetes); err != nil {
+				return err
+			}
+			if options.Dir, err = output.PrepareDir(options.Dir); err != nil {
+				return err
+			}
+			disagreements, err := bench.Run(cmd.Context(), suites.Behaviours(), options, console.New(s.Out))
+			if err == nil && len(disagreements) > 0 {
+				return exitWith(report.ExitBroken)
+			}
+			return err
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&kubernetes, "k8s", "1.34.3", "the Kubernetes `version`")
+	flags.UintVar(&options.Runs, "runs", 10, "runs on a quiet machine")
+	flags.UintVar(&options.BusyRuns, "busy-runs", 3, "further runs beside a busy loop")
+	flags.IntVar(&options.Procs, "procs", 0, "specs at once, if not the default")
+	flags.StringVar(&options.Dir, "report-dir", "", "`folder` for the runs' reports")
+	return cmd
+}
