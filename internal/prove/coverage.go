@@ -82,7 +82,7 @@ func headline(judgements []Judgement) string {
 			s.good++
 		}
 	}
-	sentence := fmt.Sprintf("Caught %d of %d replayed Kubernetes bugs and %d of %d faults", bugs.good, bugs.ran, faults.good, faults.ran)
+	sentence := fmt.Sprintf("Caught %d of %d replays of Kubernetes bugs and %d of %d faults", bugs.good, bugs.ran, faults.good, faults.ran)
 	switch {
 	case controls.ran == 0:
 		return sentence + "."

@@ -31,15 +31,18 @@ var injected = []Case{
 	admission(Case{Name: "mesh-drops-grpc-service", Summary: "A mesh leaves the service out of gRPC checks", Catchers: "grpc/service-name"}),
 	admission(Case{Name: "mesh-retries-failures", Summary: "A mesh retries a failed probe twice", Catchers: "timing/(liveness|readiness)-failure-threshold"}),
 	admission(Case{
-		Name: "tcp-always-open", Summary: "A proxy accepts TCP probes, so they pass with nothing listening",
+		Name: "tcp-always-open", Summary: "A proxy accepts TCP probes, so they pass with nothing listening", Issues: []string{"linkerd/linkerd2#7777"},
 		Catchers: "tcp/open-passes-closed-fails|readiness/follows-tcp",
 	}),
 
 	// An injector or a policy engine that rewrites, drops or adds probes.
-	admission(Case{Name: "query-escaped", Summary: "The query is escaped into the path", Catchers: "http/query-(string|is-literal)"}),
+	admission(Case{
+		Name: "query-escaped", Summary: "The query is escaped into the path", Issues: []string{"knative/serving#14357", "hashicorp/consul#12528"},
+		Catchers: "http/query-(string|is-literal)",
+	}),
 	admission(Case{Name: "query-dropped", Summary: "The query is cut off", Catchers: "http/query-(string|is-literal)"}),
 	admission(Case{
-		Name: "headers-dropped", Summary: "A probe's headers are lost",
+		Name: "headers-dropped", Summary: "A probe's headers are lost", Issues: []string{"istio/istio#23482", "istio/istio#46087"},
 		Catchers: "http/(custom-headers|header-names-ignore-case|host-header|empty-value-removes-header)",
 	}),
 	admission(Case{Name: "host-dropped", Summary: "A probe's host field is stripped, not refused", Catchers: "http/host-field|validation/pod-security-refuses-host"}),

@@ -276,7 +276,7 @@ func TestThePageSaysWhatRanAndWhatDidNot(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, want := range []string{
-		"Caught 1 of 1 replayed Kubernetes bugs and 1 of 1 faults, and raised nothing on a faithful mesh.",
+		"Caught 1 of 1 replays of Kubernetes bugs and 1 of 1 faults, and raised nothing on a faithful mesh.",
 		"2 of 3 required behaviours (66%) have been seen to fail.",
 		"have not been run: `fault`.",
 		"\n- `b/other`\n",
