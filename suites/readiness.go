@@ -43,13 +43,17 @@ var _ = Describe("readiness", func() {
 	}
 
 	It("Readiness failures never restart a container, and probing carries on",
-		Behaviour("readiness/failures-never-restart", Documented(probeDocs), Lasting(12)),
+		Behaviour("readiness/failures-never-restart", Documented(probeDocs), Lasting(15)),
 		func(ctx SpecContext) {
 			pod := h.Deploy(ctx, Pod("web", HTTP(Readiness)))
 			Eventually(ctx, pod).Should(BeReady())
 
 			pod.TurnUnready(ctx)
 			Eventually(ctx, pod).Should(Survive(5, Readiness))
+
+			By("recovering, which a kill that is merely late would forestall")
+			pod.TurnReady(ctx)
+			Eventually(ctx, pod).Should(Survive(2, Readiness))
 		})
 
 	It("One unready container turns the pod's ContainersReady and Ready false, and its siblings stay ready",
