@@ -36,7 +36,7 @@ func (b Builder) kubernetes(ctx context.Context, version release.Version) (strin
 		source, err := downloadModule(ctx, scratch, "k8s.io/kubernetes@"+version.Tag())
 		if err != nil {
 			return fmt.Errorf("no release %s of Kubernetes was found (%w, and Go says %.200q): check the version, or give only its minor, 1.%d",
-				version, absent, err, version.Minor)
+				version, absent, err.Error(), version.Minor)
 		}
 		b.Progress.Step("Kubernetes %s comes from its Go module, which takes about 16 CPU-minutes once, because %v", version, absent)
 		defer b.Progress.Wait("Compiling Kubernetes " + version.String())()
