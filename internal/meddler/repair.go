@@ -17,7 +17,7 @@ func repairProbes(pod *corev1.PodSpec, _ string) {
 	}
 	for c := range containers(pod) {
 		for kind, probe := range map[string]**corev1.Probe{startup: &c.StartupProbe, liveness: &c.LivenessProbe, readiness: &c.ReadinessProbe} {
-			if *probe != nil && !(validHandler((*probe).ProbeHandler) && validNumbers(*probe, kind)) {
+			if *probe != nil && (!validHandler((*probe).ProbeHandler) || !validNumbers(*probe, kind)) {
 				*probe = nil
 			}
 		}
