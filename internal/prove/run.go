@@ -44,6 +44,8 @@ type Experiment struct {
 const (
 	// Specs mostly wait, so experiments share a bench up to about the load of one ordinary run, counted in pods.
 	benchCapacity = 40
+	// Starting pods is what costs a node. Many at once would slow specs enough to fail them for the wrong reason.
+	pausePerPod = 400 * time.Millisecond
 	// A replay's cluster is small, and spends its time waiting to come up.
 	replayClustersAtOnce = 2
 )
@@ -186,7 +188,7 @@ func (s *session) runFaults(ctx context.Context, bench Bench, cases []Case) {
 
 	capacity := semaphore.NewWeighted(benchCapacity)
 	reserve := func(c Case) (release func()) {
-		load := loadOf(matching(s.Behaviours, c.runs()))
+		load := s.loadOf(c)
 		// Every holder ends when ctx does, so this needs no way out of its own.
 		_ = capacity.Acquire(context.WithoutCancel(ctx), load)
 		return func() { capacity.Release(load) }
@@ -205,6 +207,10 @@ func (s *session) runFaults(ctx context.Context, bench Bench, cases []Case) {
 			defer release()
 			try(c)
 		})
+		select {
+		case <-time.After(time.Duration(s.loadOf(c)) * pausePerPod):
+		case <-ctx.Done():
+		}
 	}
 	running.Wait()
 
@@ -216,9 +222,9 @@ func (s *session) runFaults(ctx context.Context, bench Bench, cases []Case) {
 
 func holdsNode(b behaviour.Behaviour) bool { return !b.SafeOnSharedCluster() }
 
-func loadOf(behaviours []behaviour.Behaviour) int64 {
+func (s *session) loadOf(c Case) int64 {
 	load := 1
-	for _, b := range behaviours {
+	for _, b := range matching(s.Behaviours, c.runs()) {
 		load += b.Cost.Pods + b.Cost.ExecProbes
 	}
 	return int64(min(load, benchCapacity/2))
