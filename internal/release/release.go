@@ -10,11 +10,12 @@ import (
 )
 
 // patchOf is the table of minors: the patch release that a bare minor stands for.
-// Up to 1.34 these are releases that conda-forge has built, wherever it has one.
+// Up to 1.34 these are releases that conda-forge has built. 1.35 and 1.36 are ones that kind has
+// published images of, so that they can be had on any host.
 var patchOf = map[int]int{
 	21: 2, 22: 4, 23: 6, 24: 3, 25: 3,
 	29: 4, 30: 3, 31: 4, 32: 3, 33: 4, 34: 3,
-	35: 12, 36: 8, 37: 2,
+	35: 0, 36: 1, 37: 2,
 }
 
 // Prebuilt is the newest release that needs no compiling.
