@@ -49,6 +49,10 @@ func (s *spec) judge(ctx context.Context, ginkgoSpec ginkgo.SpecReport) {
 	}
 	if s.verdict.outcome == "" { // one of Gomega's own matchers
 		s.verdict = verdict{outcome: report.Failed, message: ginkgoSpec.Failure.Message}
+		// Eventually puts a line about its deadline before the spec's own description.
+		if deadline, rest, ok := strings.Cut(s.verdict.message, "\n"); ok && strings.HasPrefix(deadline, "Timed out after") {
+			s.verdict.message, s.verdict.finding.Status = rest+"\n"+deadline, match.Overdue
+		}
 	}
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()

@@ -63,7 +63,10 @@ func HaveEvent(container, eventType, reason string, words ...string) *Matcher[[]
 				others = append(others, event.Message)
 			}
 		}
-		return found(Overdue, EventMissing, nil, "of the pod's %s, those with that reason say %q", Count(len(events), "event"), others)
+		if len(others) > 0 {
+			return found(Overdue, EventMissing, nil, "the pod's events with that reason say %q", others)
+		}
+		return found(Overdue, EventMissing, nil, "the pod has %s, and none with that reason", Count(len(events), "event"))
 	}}
 }
 

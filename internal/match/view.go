@@ -3,6 +3,7 @@ package match
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -134,6 +135,14 @@ func (v PodView) closedFor(role wire.Role) time.Duration {
 
 // answering describes what the role's probes have lately been told.
 func (v PodView) answering(role wire.Role) string {
+	if containers := v.Pod.Containers(); v.WholePod && role == wire.Readiness && len(containers) > 1 {
+		var each []string
+		for _, container := range containers {
+			v.WholePod, v.Container = false, container.Name
+			each = append(each, fmt.Sprintf("as for %s, %s", container.Name, v.answering(role)))
+		}
+		return strings.Join(each, "; ")
+	}
 	if v.closedFor(role) > 0 {
 		return fmt.Sprintf("its %s port is closed", role)
 	}
