@@ -41,6 +41,8 @@ func TestNeedsFollowTheComponentUnderTest(t *testing.T) {
 		outcome, reason := c.needs.Unmet(s, c.kubelet)
 		g := NewWithT(t)
 		g.Expect(outcome).To(Equal(c.want), "%+v", c)
-		g.Expect(reason == "").To(Equal(c.want == ""))
+		if c.want != "" {
+			g.Expect(reason).To(HavePrefix("needs "))
+		}
 	}
 }

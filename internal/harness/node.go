@@ -159,8 +159,10 @@ func (n *Node) Lift(ctx context.Context, pod *Pod) {
 	ips := pod.ips()
 	restore("restoring the blackhole", func(ctx context.Context) error { return n.ops.Unlift(ctx, ips...) })
 	must(n.ops.Lift(ctx, ips...), "lifting the blackhole")
-	if !n.reaches(ctx, pod) && !n.reaches(ctx, pod) {
-		Inconclusive("node %s cannot reach pod %s although the blackhole is lifted", n.Name(), pod.name)
+	for deadline := time.Now().Add(scaled(usualPatience)); !n.reaches(ctx, pod); {
+		if time.Now().After(deadline) || !pause(ctx, retryInterval) {
+			Inconclusive("node %s cannot reach pod %s although the blackhole is lifted", n.Name(), pod.name)
+		}
 	}
 }
 
