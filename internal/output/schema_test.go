@@ -45,3 +45,22 @@ func TestWhatIsWrittenMeetsTheSchema(t *testing.T) {
 	g.Expect(check(&report.Report{Command: "e2e", Interrupted: true, Clusters: []report.Cluster{{}}})).To(Succeed())
 	g.Expect(check(reporttest.Run("1.34.3", reporttest.Result("a/b", "flaky")))).To(MatchError(ContainSubstring("/results/0/outcome")))
 }
+
+// The files are from real runs. Users keep such files as baselines, so they are never to be updated to suit the code.
+func TestSavedReportsOfSchema1OpenWhole(t *testing.T) {
+	for _, path := range []string{"testdata/schema-1/e2e.json", "testdata/schema-1/gate.json"} {
+		g := NewWithT(t)
+		g.Expect(validate(g, path)).To(Succeed())
+		r, err := report.Load(path)
+		g.Expect(err).NotTo(HaveOccurred())
+		dir := t.TempDir()
+		g.Expect(Write(dir, r)).To(Succeed())
+
+		saved, err := os.ReadFile(path)
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(os.ReadFile(filepath.Join(dir, report.FileName))).To(MatchJSON(saved))
+		html, err := os.ReadFile(filepath.Join(dir, "index.html"))
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(bytes.Count(html, []byte(`<svg class="chart"`))).To(Equal(len(r.Results)))
+	}
+}
