@@ -1,0 +1,26 @@
+package cli
+
+import (
+	"bytes"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"probe-conformance/internal/report"
+)
+
+func TestProveRefusesBadInputBeforeItStartsAnything(t *testing.T) {
+	dir := t.TempDir()
+	for remedy, args := range map[string][]string{
+		"prove --list":      {"--case", "query-escaped,nope"},
+		"`make prove`":      {"--saved"},
+		"give --saved":      {"--page", filepath.Join(dir, "page.md")},
+		"it with --meddler": {"--case", "query-escaped", "--meddler", filepath.Join(dir, "absent")},
+	} {
+		var out, errOut bytes.Buffer
+		status := execute(t.Context(), append([]string{"probe-conformance", "prove", "--report-dir", dir}, args...), streams{Out: &out, Err: &errOut})
+		if message := errOut.String(); status != report.ExitCannotJudge || !strings.Contains(message, remedy) || strings.Count(message, "\n") != 1 {
+			t.Errorf("%v: got status %d and %q, want status 2 and one line that mentions %s", args, status, message, remedy)
+		}
+	}
+}
