@@ -16,13 +16,10 @@ import (
 )
 
 var _ = Describe("termination", func() {
-	// With no restart, the status keeps the time and the code of the container's end.
-	once := RestartPolicy(corev1.RestartPolicyNever)
-
 	It("A liveness kill is graceful: the preStop hook, then SIGTERM, then SIGKILL when the pod's grace period ends",
 		Behaviour("termination/probe-kill-is-graceful", Documented(podDocs+"#pod-termination-flow"), Lasting(22)),
 		func(ctx SpecContext) {
-			pod := h.Deploy(ctx, Pod("web", HTTP(Liveness), InBoot(1, Liveness, Failing), Hook(PreStop, Slow(time.Second)), IgnoringTerm(), Grace(8), once))
+			pod := h.Deploy(ctx, Pod("web", HTTP(Liveness), InBoot(1, Liveness, Failing), Hook(PreStop, Slow(time.Second)), IgnoringTerm(), Grace(8)))
 
 			Eventually(ctx, pod.Boot(1)).Should(HaveRunPreStop())
 			Eventually(ctx, pod.Boot(1)).Should(BeGivenGrace(8 * time.Second))
@@ -33,12 +30,23 @@ var _ = Describe("termination", func() {
 			Behaviour("termination/probe-grace-"+string(role), Documented(probeDocs+"#probe-level-terminationgraceperiodseconds"),
 				Since("1.25", "probe-level grace periods"), Lasting(20)),
 			func(ctx SpecContext) {
-				pod := h.Deploy(ctx, Pod("web", HTTP(role).FailureThreshold(3).Grace(6), InBoot(1, role, Failing), IgnoringTerm(), Grace(300), once))
+				pod := h.Deploy(ctx, Pod("web", HTTP(role).FailureThreshold(3).Grace(6), InBoot(1, role, Failing), IgnoringTerm(), Grace(300)))
 
 				Eventually(ctx, pod.Boot(1)).Should(BeKilledBy(role))
 				Eventually(ctx, pod.Boot(1)).Should(BeGivenGrace(6 * time.Second))
 			})
 	}
+
+	It("Under restartPolicy Never, a kill that ends the pod takes the pod's grace period, and not the probe's",
+		Behaviour("termination/probe-grace-ignored-in-never-pod",
+			Disputed(probeDocs+"#probe-level-terminationgraceperiodseconds", "The documentation has the probe's own period win, with no exception. The kubelet stops such a pod as a whole, and forgets why."),
+			Since("1.25", "probe-level grace periods"), Lasting(18)),
+		func(ctx SpecContext) {
+			pod := h.Deploy(ctx, Pod("web", HTTP(Liveness).Grace(1).Answering(Failing), IgnoringTerm(), Grace(300), RestartPolicy(corev1.RestartPolicyNever)))
+
+			Eventually(ctx, pod.Boot(1)).Should(BeKilledBy(Liveness))
+			Eventually(ctx, pod.Boot(1)).Should(OutliveTermBy(6 * time.Second))
+		})
 
 	It("A probe's own grace period does not shorten the deletion of the pod",
 		Behaviour("termination/probe-grace-not-for-deletion", Documented(probeDocs+"#probe-level-terminationgraceperiodseconds"),

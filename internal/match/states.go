@@ -205,10 +205,18 @@ func (v PodView) throughout(want State, states []timeline.PodState) Finding {
 	states = filter(states, v.covers)
 	for i, state := range states {
 		if !want.test(v, state) || v.WholePod && want.lane == report.LaneReady && i > 0 && flickered(states[i-1], state) {
-			return found(Violated, "became-"+slug(want.opposite), v.stateMoment(want.lane, state), "%s was reported %s; %s", v, want.opposite, v.answering(want.role))
+			return found(Violated, "became-"+slug(want.opposite), v.stateMoment(want.lane, state), "%s was reported %s; %s", v, want.opposite, v.answering(v.deciding(want.role)))
 		}
 	}
 	return holds
+}
+
+// deciding is the role, or startup in a container whose readiness follows that alone.
+func (v PodView) deciding(role wire.Role) wire.Role {
+	if container := v.Pod.Container(v.Container); container.ReadinessProbe == nil && container.StartupProbe != nil {
+		return wire.Startup
+	}
+	return role
 }
 
 // flickered is whether Ready changed and changed back between two states. A busy kubelet reports only the later one.

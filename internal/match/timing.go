@@ -5,6 +5,9 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
 	"probe-conformance/internal/timeline"
 	"probe-conformance/internal/wire"
 )
@@ -126,6 +129,10 @@ func BeGivenGrace(grace time.Duration) PodMatcher {
 			return found(Violated, "grace-too-long", v.moments(terms...), "%s still ran %v later", v, round(lived))
 		}
 		end := v.termination()
+		if end == nil && last(v.journal().Entries).Boot > v.Boot && lastSign.Kind != wire.Exited {
+			// The garbage collector can take lastState away. The journal then shows a kill, and the latest that it can have come.
+			end = &corev1.ContainerStateTerminated{ExitCode: timeline.KilledExitCode, FinishedAt: metav1.NewTime(lastSign.Time.Add(witnessBeat))}
+		}
 		if end == nil {
 			return found(Unproven, "", nil, "no status shows the end of %s", v)
 		}
@@ -139,7 +146,7 @@ func BeGivenGrace(grace time.Duration) PodMatcher {
 	})
 }
 
-// OutliveTermBy waits for the container of a deleted pod to get SIGTERM, and to be running this long afterwards.
+// OutliveTermBy waits for a container to get SIGTERM, and to be running this long afterwards.
 func OutliveTermBy(span time.Duration) PodMatcher {
 	return onPod(fmt.Sprintf("it to be running %v after SIGTERM", span), func(v PodView) Finding {
 		terms := v.entriesOf(wire.Termed)

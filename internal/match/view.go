@@ -14,7 +14,8 @@ import (
 )
 
 const (
-	// A live witness writes at least every three seconds.
+	// A live witness writes at least this often.
+	witnessBeat    = 2500 * time.Millisecond
 	witnessSilence = 6 * time.Second
 	// The kubelet gets this long, on the witness's clock and beyond the probe's own timing, before anything is overdue.
 	kubeletAllowance = 8 * time.Second
