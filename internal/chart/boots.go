@@ -3,6 +3,7 @@ package chart
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"probe-conformance/internal/report"
 )
@@ -17,6 +18,7 @@ type boot struct {
 
 // boots reads only what the container itself witnessed, since the API server hears of a restart later.
 // A boot that was told to stop ends with its last sign of life, which leaves a back-off visible as a gap.
+// The last boot lasts to the end of the picture unless it was seen to exit, since it may outlive a signal.
 func (l *layout) boots(s subject) []boot {
 	var boots []boot
 	lastSeen, stopping := 0, false
@@ -40,6 +42,9 @@ func (l *layout) boots(s subject) []boot {
 		if e.Boot == boots[len(boots)-1].number {
 			lastSeen = x
 			stopping = stopping || e.Lane == report.LaneContainer && e.Tone == report.Bad
+			if e.Lane == report.LaneContainer && (strings.HasPrefix(e.Text, "exit") || strings.HasPrefix(e.Text, "killed")) {
+				boots[len(boots)-1].right = x
+			}
 		}
 	}
 	return boots

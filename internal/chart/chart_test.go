@@ -51,6 +51,18 @@ func TestNoAbsenceIsClaimedWithoutEvidence(t *testing.T) {
 	g.Expect(texts(New("", unseenStart))).NotTo(ContainElement("no startup probe"))
 }
 
+func TestTheLastBootEndsOnlyAtItsExit(t *testing.T) {
+	end := func(text string) int {
+		l := layout{scale: newScale(0, 10)}
+		_, subjects := split([]report.Event{
+			{Lane: report.LaneContainer, Boot: 1, Tone: report.Good},
+			{At: 5, Lane: report.LaneContainer, Boot: 1, Tone: report.Bad, Text: text},
+		})
+		return l.boots(subjects[0])[0].right
+	}
+	NewWithT(t).Expect([]int{end("SIGTERM"), end("exit 0")}).To(Equal([]int{plotRight, newScale(0, 10).x(5)}))
+}
+
 func TestTheOffendingPodComesFirst(t *testing.T) {
 	_, subjects := split([]report.Event{
 		{Lane: report.LaneDNS, Subject: "a.svc"},
