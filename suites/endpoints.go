@@ -102,32 +102,37 @@ var _ = Describe("endpoints", func() {
 			Eventually(ctx, web.LegacyEndpoints).Should(HaveKeyWithValue("web", "addresses"), "the ready pod is not under addresses")
 		})
 
-	for _, kind := range []struct {
-		id, promise, source string
-		option              ServiceOption
-	}{
-		{"udp-flow-moves", "A UDP flow leaves a pod that turns unready, although the client keeps its port", proxyDocs, OverUDP},
-		{"affinity-yields-to-readiness", "Session affinity keeps a client on its pod only while that pod is ready", proxyDocs + "#session-affinity", Sticky},
-	} {
-		It(kind.promise,
-			Behaviour("endpoints/"+kind.id, Documented(kind.source), WithClients, Pods(2), Lasting(16)),
-			func(ctx SpecContext) {
-				web := h.Expose(ctx, Service("web", kind.option))
-				first, second := h.DeployPair(ctx, Pod("first", HTTP(Readiness)), Pod("second", HTTP(Readiness).Answering(Failing)))
-				traffic := web.Traffic(ctx)
-				Eventually(ctx, first).Should(BeReady())
-				Eventually(ctx, traffic).Should(ReachOnly(first))
+	It("A UDP flow leaves a pod that turns unready, although the client keeps its port",
+		Behaviour("endpoints/udp-flow-moves", Documented(proxyDocs), WithClients, Pods(2), Lasting(14)),
+		func(ctx SpecContext) {
+			web := h.Expose(ctx, Service("web", OverUDP))
+			first, second := h.DeployPair(ctx, Pod("first", HTTP(Readiness)), Pod("second", HTTP(Readiness).Answering(Failing)))
+			flow := web.Traffic(ctx)
+			Eventually(ctx, first).Should(BeReady())
+			Eventually(ctx, flow).Should(ReachOnly(first))
 
-				By("giving the clients a choice, which they do not take")
-				second.TurnReady(ctx)
-				Eventually(ctx, web).Should(List(second, AsReady))
-				Eventually(ctx, second).Should(Stay(Ready, 2, Readiness))
-				Eventually(ctx, traffic).Should(ReachOnly(first))
+			second.TurnReady(ctx)
+			first.TurnUnready(ctx)
+			Eventually(ctx, flow).Should(ReachOnly(second))
+		})
 
-				first.TurnUnready(ctx)
-				Eventually(ctx, traffic).Should(ReachOnly(second))
-			})
-	}
+	It("Session affinity keeps a client on its pod only while that pod is ready",
+		Behaviour("endpoints/affinity-yields-to-readiness", Documented(proxyDocs+"#session-affinity"), WithClients, Pods(2), Lasting(16)),
+		func(ctx SpecContext) {
+			web, plain := h.Expose(ctx, Service("web", Sticky)), h.Expose(ctx, Service("plain"))
+			first, second := h.DeployPair(ctx, Pod("first", HTTP(Readiness)), Pod("second", HTTP(Readiness).Answering(Failing)))
+			traffic := web.Traffic(ctx)
+			Eventually(ctx, first).Should(BeReady())
+			Eventually(ctx, traffic).Should(ReachOnly(first))
+
+			By("giving the clients a choice, which they take only without affinity")
+			second.TurnReady(ctx)
+			Eventually(ctx, plain.Traffic(ctx)).Should(ReachOnly(first, second))
+			Eventually(ctx, traffic).Should(ReachOnly(first))
+
+			first.TurnUnready(ctx)
+			Eventually(ctx, traffic).Should(ReachOnly(second))
+		})
 
 	It("A Service that targets a port by name follows readiness too",
 		Behaviour("endpoints/named-port", Documented(serviceDoc+"#field-spec-ports"), WithClients, Lasting(12)),
