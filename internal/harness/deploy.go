@@ -9,8 +9,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"probe-conformance/fixtures"
 	"probe-conformance/internal/stage"
 	"probe-conformance/internal/timeline"
+	"probe-conformance/internal/wire"
 )
 
 // Deploy creates a pod, and returns once its witnesses run.
@@ -82,6 +84,24 @@ func (s *spec) awaitLaunch(ctx context.Context, count int, chosen func(timeline.
 		referee{}.Awaiting("its pods to start", began)
 		if time.Since(began) > scaled(launchPatience) || !pause(ctx, pollInterval) {
 			Inconclusive("the fixture did not start and report in %v: %s", time.Since(began).Round(time.Second), lagging)
+		}
+	}
+}
+
+// releaseLingerers ends the containers that are sitting out a long grace period. A kubelet that has begun
+// to wait may not heed a shorter one, and the pod would hold up the removal of the namespace for minutes.
+func (s *spec) releaseLingerers(ctx context.Context) {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	for _, pod := range s.record.Pods {
+		for _, container := range pod.Containers() {
+			status := pod.Latest().Container(container.Name)
+			journalled := func(kind wire.EntryKind) bool {
+				return slices.ContainsFunc(pod.Journals[container.Name].Entries, func(entry wire.Entry) bool { return entry.Boot == status.Boot() && entry.Kind == kind })
+			}
+			if status.Running() && (journalled(wire.Termed) || pod.Latest().Terminating()) && !journalled(wire.Exited) && !pod.Gone {
+				_, _ = s.control(s.namespace, s.fullName(pod.Name), fixtures.ControlPort(&container)).Exit(ctx, wire.Exit{Boot: status.Boot()})
+			}
 		}
 	}
 }

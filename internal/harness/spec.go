@@ -79,7 +79,8 @@ func (s *spec) begin(ctx context.Context) {
 	s.connect()
 	background, stop := context.WithCancel(context.WithoutCancel(ctx))
 	s.recorder = newRecorder(background, s)
-	ginkgo.DeferCleanup(func() {
+	ginkgo.DeferCleanup(func(ctx context.Context) {
+		s.releaseLingerers(ctx)
 		stop()
 		for _, client := range s.controls {
 			client.Close()

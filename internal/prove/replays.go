@@ -48,8 +48,8 @@ var replays = []Case{
 	},
 	{
 		Name: "exec-readiness-stops-on-termination", Summary: "A terminating pod's exec readiness probe no longer runs",
-		Issues: []string{"kubernetes/kubernetes#140882"},
-		Bad:    Setup{Version: "1.36.6"}, Good: Setup{Version: "1.37.2"}, Compiled: true,
+		Issues: []string{"kubernetes/kubernetes#140881"},
+		Bad:    Setup{Version: "1.35.0"}, Good: Setup{Version: "1.37.2"}, Compiled: true,
 		Catchers: "termination/readiness-continues-exec", Symptom: "probes-missing",
 	},
 }

@@ -50,7 +50,8 @@ func (b *bench) Run(ctx context.Context, experiment prove.Experiment) ([]report.
 	}
 	run := &report.Report{
 		SchemaVersion: report.SchemaVersion, ToolVersion: b.lab.options.ToolVersion, Command: "e2e", RunID: stage.NewRunID(),
-		StartedAt: time.Now(), Kubernetes: b.setup.Version, Config: experiment.Name, Strict: true,
+		StartedAt: time.Now(), Kubernetes: b.setup.Version, Config: cluster.DefaultConfig, Strict: true,
+		Notes: []string{"This is the run " + experiment.Name + " of `make prove`."},
 	}
 	err := b.run(ctx, experiment, run, dir)
 	run.Seconds, run.Interrupted = time.Since(run.StartedAt).Seconds(), ctx.Err() != nil
