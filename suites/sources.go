@@ -29,5 +29,6 @@ const (
 	execCode   = code + "probe/exec/exec.go"
 	proxyCode  = code + "proxy/iptables/proxier.go"
 
+	udpFix      = "https://github.com/kubernetes/kubernetes/pull/127780"
 	queryChange = "https://github.com/kubernetes/kubernetes/pull/25064"
 )

@@ -46,6 +46,13 @@ var List = []Bug{
 		Race:     true,
 	},
 	{
+		Title:    "kube-proxy keeps a UDP flow on a pod that has turned unready",
+		Link:     issues + "125467",
+		Versions: []Range{{"1.29.0", "1.29.10"}, {"1.30.0", "1.30.6"}, {"1.31.0", "1.31.2"}},
+		IDs:      []string{"endpoints/udp-flow-moves"},
+		Symptoms: []string{"stale-traffic"},
+	},
+	{
 		Title:    "The names of a probe's headers are case-sensitive",
 		Link:     issues + "117182",
 		Versions: []Range{{"1.21.0", "1.24.14"}, {"1.25.0", "1.25.10"}, {"1.26.0", "1.26.5"}, {"1.27.0", "1.27.2"}},

@@ -117,6 +117,9 @@ func onSamples(want, symptom string, expected []string, right func(timeline.Clie
 		if wrong[0].TTL > 0 {
 			seen += fmt.Sprintf(" (TTL %d)", wrong[0].TTL)
 		}
+		if len(wrong[0].Answers) == 0 {
+			return Finding{Status: status, Symptom: "no-answer", Evidence: evidence, Seen: seen}
+		}
 		return Finding{Status: status, Symptom: symptom, Evidence: evidence, Seen: seen}
 	}}
 }

@@ -41,6 +41,12 @@ var replays = []Case{
 		Catchers: "sidecar/startup-survives-crashes", Symptom: "never-launched",
 	},
 	{
+		Name: "udp-flow-stays", Summary: "kube-proxy keeps a UDP flow on a pod that has turned unready",
+		Issues: []string{"kubernetes/kubernetes#125467"},
+		Bad:    Setup{Version: "1.30.3"}, Good: Setup{Version: "1.31.4"},
+		Catchers: "endpoints/udp-flow-moves", Symptom: "stale-traffic",
+	},
+	{
 		Name: "started-inherited", Summary: "A restarted container inherits `started`, so liveness runs before its startup probe",
 		Issues: []string{"kubernetes/kubernetes#141155"},
 		Bad:    Setup{Version: "1.37.2"}, Good: shared, Compiled: true,
