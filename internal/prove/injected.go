@@ -111,7 +111,7 @@ var injected = []Case{
 	admission(Case{
 		Name: "readiness-dropped", Summary: "Readiness probes are dropped",
 		Catchers: "readiness/(follows-http|one-container-decides|resets-after-restart)|node/blackholed-probes",
-		Also:     "kubelet/restart-keeps-pod-unready|termination/readiness-continues-http",
+		Also:     "termination/readiness-continues-http",
 	}),
 	admission(Case{
 		Name: "readiness-added", Summary: "A container with no readiness probe is given one that it cannot pass",

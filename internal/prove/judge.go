@@ -76,6 +76,8 @@ func judge(c Case, record Record, all []behaviour.Behaviour) Judgement {
 		}
 
 		switch {
+		case control.Outcome == report.KnownBug && !mustFail(b.ID):
+			// The control's release really has that bug, so the behaviour says nothing about this case.
 		case control.Outcome.Violated():
 			complain(ControlFailed, control, "on the control")
 		case control.Outcome == report.Inconclusive:
