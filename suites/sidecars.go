@@ -88,9 +88,9 @@ var _ = Describe("sidecars", func() {
 		Behaviour("sidecar/startup-reruns-after-restart", Documented(coreAPI), WithSidecars, Lasting(45)),
 		func(ctx SpecContext) {
 			pod := h.Deploy(ctx, Pod("web", Sidecar("side",
-				HTTP(Startup).Period(10).Answering(Failing), InBoot(1, Startup, Passing), HTTP(Liveness).FailureThreshold(2), InBoot(1, Liveness, Failing))))
+				HTTP(Startup).Period(10).Answering(Failing), InBoot(1, Startup, Passing), HTTP(Liveness).FailureThreshold(2), InBoot(1, Liveness, FailingAfter(10)...))))
 			side := pod.Container("side")
-			Eventually(ctx, side.Boot(1)).Should(HaveBeenProbed(1, Liveness))
+			Eventually(ctx, side.Boot(1)).Within(h.LongPatience()).Should(HaveFailed(1, Liveness))
 
 			Eventually(ctx, side.Boot(1)).Should(BeReplaced())
 			Eventually(ctx, side.Boot(2)).Should(BeHeldByStartup(1))

@@ -78,33 +78,34 @@ var _ = Describe("startup", func() {
 			Eventually(ctx, pod).Should(BeHeldByPostStart())
 		})
 
+	// When the restart comes matters. One kubelet bug needs a startup period to have gone by since the first container
+	// started, and another needs the next startup probe to be far off. A lifetime of a period and a bit gives both.
 	for _, restart := range []struct {
-		id      string
-		handler Handler
-		crash   bool
-		pods    int
+		id        string
+		handler   Handler
+		crash     bool
+		lifetimes []int // of each pod's first container, in liveness probes
 	}{
-		{"reruns-after-restart", wire.Exec, false, 3},
-		{"reruns-after-restart-http", wire.HTTP, false, 1},
-		{"reruns-after-crash-exec", wire.Exec, true, 1},
-		{"reruns-after-crash-http", wire.HTTP, true, 1},
+		{"reruns-after-restart", wire.Exec, false, []int{12, 13, 2}},
+		{"reruns-after-restart-http", wire.HTTP, false, []int{12}},
+		{"reruns-after-crash-exec", wire.Exec, true, []int{12}},
+		{"reruns-after-crash-http", wire.HTTP, true, []int{12}},
 	} {
 		cause := map[bool]string{false: "a liveness kill", true: "a crash"}[restart.crash]
 		It(fmt.Sprintf("After %s, the new container is not started, not ready and not otherwise probed until it passes its own %s startup probe", cause, restart.handler),
-			Behaviour("startup/"+restart.id, Documented(coreAPI), Story, Using(restart.handler), Pods(restart.pods), Lasting(45)),
+			Behaviour("startup/"+restart.id, Documented(coreAPI), Story, Using(restart.handler), Pods(len(restart.lifetimes)), Lasting(50)),
 			func(ctx SpecContext) {
 				var apps []*corev1.Pod
-				for i := range restart.pods {
-					// A restart just before a startup probe is due would hide a bug, so each pod's comes at another point of the period.
-					app := SlowStarter(fmt.Sprint("app-", i+1), Via(restart.handler, Startup).Period(10), Via(restart.handler, Liveness).FailureThreshold(int32(2+i)))
+				for i, lifetime := range restart.lifetimes {
+					app := SlowStarter(fmt.Sprint("app-", i+1), Via(restart.handler, Startup).Period(10), Via(restart.handler, Liveness).FailureThreshold(2))
 					if !restart.crash {
-						Apply(&app.Spec, InBoot(1, Liveness, Failing))
+						Apply(&app.Spec, InBoot(1, Liveness, FailingAfter(lifetime-2)...))
 					}
 					apps = append(apps, app)
 				}
 				pods := h.DeployAll(ctx, apps...)
-				for _, pod := range pods {
-					Eventually(ctx, pod.Boot(1)).Should(HaveBeenProbed(1, Liveness))
+				for i, pod := range pods {
+					Eventually(ctx, pod.Boot(1)).Within(h.LongPatience()).Should(HaveBeenProbed(restart.lifetimes[i], Liveness))
 					if restart.crash {
 						pod.Boot(1).Crash(ctx)
 					}

@@ -29,7 +29,7 @@ type Range struct{ From, Fixed string }
 func (b Bug) Releases() string {
 	var ranges []string
 	for _, r := range b.Versions {
-		ranges = append(ranges, fmt.Sprintf("from %s, before %s", r.From, r.Fixed))
+		ranges = append(ranges, fmt.Sprintf("%s up to but not %s", r.From, r.Fixed))
 	}
 	return strings.Join(ranges, "; ")
 }
