@@ -13,12 +13,17 @@ type Verdict struct {
 	Word, Reason string
 }
 
+// knownBugWord is for a run that exits 0 although nothing required passed.
+const knownBugWord = "Known bug"
+
 // Outcome is the outcome whose symbol and colour the verdict is shown with.
 func (v Verdict) Outcome() Outcome {
-	switch v.Status {
-	case ExitHolds:
+	switch {
+	case v.Word == knownBugWord:
+		return KnownBug
+	case v.Status == ExitHolds:
 		return Passed
-	case ExitBroken:
+	case v.Status == ExitBroken:
 		return Failed
 	default:
 		return Inconclusive
@@ -29,6 +34,9 @@ func (v Verdict) Outcome() Outcome {
 func (r *Report) Verdict() Verdict {
 	switch status := r.ExitStatus(); status {
 	case ExitHolds:
+		if n := r.countRequired(KnownBug); n > 0 && r.countRequired(Passed) == 0 {
+			return Verdict{status, knownBugWord, "No required behaviour held: " + plain.Count(n, "behaviour") + " hit a known Kubernetes bug, which fails a run only under --strict."}
+		}
 		return Verdict{status, "Passed", r.whyPassed()}
 	case ExitBroken:
 		return Verdict{status, "Failed", r.whyFailed()}
