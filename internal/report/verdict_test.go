@@ -26,7 +26,7 @@ func TestVerdict(t *testing.T) {
 	}{
 		"passed":            {[]change{passed}, 0, "Every required behaviour that ran holds."},
 		"advisory":          {[]change{passed, add(report.Advisory, report.Failed), add(report.Advisory, report.Inconclusive)}, 0, "holds."},
-		"known bug":         {[]change{bug}, 0, "except 1 behaviour with a known Kubernetes bug"},
+		"known bug":         {[]change{passed, bug}, 0, "except 1 behaviour with a known Kubernetes bug"},
 		"strict":            {[]change{bug, func(r *report.Report) { r.Strict = true }}, 1, "under --strict"},
 		"failure outranks":  {[]change{inconclusive, failed}, 1, "1 required behaviour did not hold."},
 		"inconclusive":      {[]change{passed, inconclusive}, 2, "could not be tested"},
@@ -44,6 +44,15 @@ func TestVerdict(t *testing.T) {
 		}
 		NewWithT(t).Expect(r.Verdict()).To(And(HaveField("Status", c.status), HaveField("Reason", ContainSubstring(c.reason))), name)
 	}
+}
+
+func TestARunOfNothingButKnownBugsIsNotCalledPassed(t *testing.T) {
+	g := NewWithT(t)
+	r := &report.Report{Results: []report.Result{{Level: report.Required, Outcome: report.KnownBug}}}
+	g.Expect(r.Verdict()).To(And(HaveField("Status", report.ExitHolds), HaveField("Word", "Known bug"), HaveField("Outcome()", report.KnownBug)))
+
+	r.Results = append(r.Results, report.Result{Level: report.Required, Outcome: report.Passed})
+	g.Expect(r.Verdict().Word).To(Equal("Passed"))
 }
 
 func TestRerunIsQuotedForAShell(t *testing.T) {
