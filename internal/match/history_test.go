@@ -16,12 +16,12 @@ var epoch = time.Date(2030, 1, 1, 0, 0, 0, 0, time.UTC)
 
 // history writes a pod's past, a letter a second. The node's clock is an hour off ours.
 //
-//	B boot   T SIGTERM   X exit   . idle   | the assertion begins
+//	B boot   b a boot that the status does not show yet   T SIGTERM   X exit   . idle   | the assertion begins
 //	s l r    a startup, liveness or readiness probe that failed;  S L R  one that passed
 //
 // The status, whose changes take no time:
 //
-//   - ready   - unready   ^ started   _ no longer running   9 killed
+//	^ started   + ready   - unready   _ no longer running   9 killed   F the pod has failed
 func history(script string, boot int) PodView {
 	probe := &corev1.Probe{PeriodSeconds: 1, TimeoutSeconds: 1, ProbeHandler: corev1.ProbeHandler{Exec: &corev1.ExecAction{}}}
 	pod := timeline.Pod{Name: "web", Requested: corev1.PodSpec{Containers: []corev1.Container{
@@ -50,7 +50,7 @@ func history(script string, boot int) PodView {
 	roles := map[rune]wire.Role{'s': wire.Startup, 'l': wire.Liveness, 'r': wire.Readiness}
 	for _, letter := range script {
 		switch letter {
-		case 'B':
+		case 'B', 'b':
 			boots++
 			write(wire.Entry{Kind: wire.Booted})
 			ended := status.State.Terminated
@@ -59,7 +59,9 @@ func history(script string, boot int) PodView {
 			}
 			status = corev1.ContainerStatus{Name: "app", ContainerID: fmt.Sprint(boots), RestartCount: int32(boots - 1)}
 			status.State.Running, status.LastTerminationState.Terminated = &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(now.Add(skew))}, ended
-			publish()
+			if letter == 'B' {
+				publish()
+			}
 		case 'T', 'X', '.':
 			write(wire.Entry{Kind: map[rune]wire.EntryKind{'T': wire.Termed, 'X': wire.Exited, '.': wire.Idle}[letter]})
 		case '|':
@@ -67,6 +69,9 @@ func history(script string, boot int) PodView {
 		case '+', '-':
 			status.Ready = letter == '+'
 			publish()
+		case 'F':
+			publish()
+			pod.Latest().Status.Phase = corev1.PodFailed
 		case '^':
 			status.Started = new(true)
 			publish()

@@ -30,6 +30,10 @@ func TestPodMatchersOnGoodAndBadHistories(t *testing.T) {
 		{HaveBeenProbed(2, wire.Liveness), 0, map[string]Status{"BLl": Holds, "BL": Unproven, "B" + long("R"): Overdue, "B" + long(".") + "L": Unproven}},
 		{NotHaveBeenProbed(wire.Liveness), 1, map[string]Status{"Bss": Holds, "BsL": Violated}},
 		{NotHaveBeenProbed(wire.Liveness), 2, map[string]Status{"BLLXBLs": Holds, "BXBLLs": Violated, "BL": Unproven}},
+		{NotHaveBeenProbed(wire.Readiness), 2, map[string]Status{
+			"BR+TXbRR-": Holds, "BR+TXbRR": Unproven, "BR+TXbRRRR-": Unproven, "BR+TXbR-R": Violated, "BR+TXbRR-R": Violated,
+		}},
+		{BeHeldByStartup(1), 2, map[string]Status{"BS^llTXbRRR-s": Holds, "BS^llTXbRRRR-s": Unproven, "BS^llTXbRR-Rs": Violated}},
 		{BeHeldByStartup(1), 2, map[string]Status{
 			"BS^llTXBs": Holds, "BS^llTXBLs": Holds, "BS^llTXBRs": Holds, "BS^llTXB.": Unproven,
 			"BS^llTXBLLL": Violated, "BS^llTXBLLs": Violated, "BS^llTXB^s": Violated, "BS^llTXB+s": Violated, "BS^llTXB" + long("."): Overdue,
@@ -50,7 +54,7 @@ func TestPodMatchersOnGoodAndBadHistories(t *testing.T) {
 		{HaveBeenAsked(wire.Liveness, WithTarget("/health"), WithHeader("Accept")), 0, map[string]Status{"BL": Holds, "B": Unproven}},
 		{HaveBeenAsked(wire.Liveness, WithTarget("/health?q")), 0, map[string]Status{"BL": Violated}},
 		{HaveBeenAsked(wire.Liveness, WithHeader("Accept", "*/*")), 0, map[string]Status{"BL": Violated}},
-		{BackOff(), 0, map[string]Status{"BlTX": Unproven, strings.Repeat("BlTX", 5): Violated}},
+		{BackOff(), 0, map[string]Status{"BlTX": Unproven, "BlTX_F": Violated, strings.Repeat("BlTX", 5): Violated}},
 		{HaveRunPreStop(), 1, map[string]Status{"BlT": Violated}},
 	} {
 		for script, want := range c.want {

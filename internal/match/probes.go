@@ -42,19 +42,15 @@ func (v PodView) count(probes []wire.Entry, want int, role wire.Role, adjective 
 	if len(probes) > 0 && v.Now.Sub(v.journal().At(last(probes))) < v.cycle(role)+witnessSilence {
 		status = Unproven
 	}
-	return found(status, "probes-missing", v.moments(probes...), "%s got %s", v, Count(len(probes), adjective+string(role)+" probe"))
+	got := Count(len(probes), adjective+string(role)+" probe")
+	if len(probes) > 0 {
+		got = "only " + got
+	}
+	return found(status, "probes-missing", v.moments(probes...), "%s got %s", v, got)
 }
 
 func (v PodView) cycle(role wire.Role) time.Duration {
 	return time.Duration(v.spec(role).PeriodSeconds) * time.Second
-}
-
-// strays is how many requests a container may get that were meant for its predecessor at the same address.
-func (v PodView) strays() int {
-	if v.Boot > 1 {
-		return 1
-	}
-	return 0
 }
 
 // NotHaveBeenProbed looks at the whole journal. Some other probe must show that the kubelet was at work.
@@ -63,8 +59,9 @@ func NotHaveBeenProbed(role wire.Role) PodMatcher {
 		if len(v.entriesOf(wire.Booted)) == 0 {
 			return found(Unproven, "", nil, "the journal of %s has not arrived", v)
 		}
-		if probes := v.Probes(role); len(probes) > v.strays() {
-			return found(Violated, "unexpected-"+string(role), v.moments(probes...), "%s got %s", v, Count(len(probes), string(role)+" probe"))
+		probes := v.Probes(role)
+		if status := v.blame(probes); status != Holds {
+			return found(status, "unexpected-"+string(role), v.moments(probes...), "%s got %s", v, Count(len(probes), string(role)+" probe"))
 		}
 		return holds
 	})
@@ -83,7 +80,8 @@ func BeHeldByStartup(probes int) PodMatcher {
 			// While startup probes are still due, a longer run makes the clearer evidence.
 			const clearRun = 3
 			early := v.Probes(role)
-			if len(early) < clearRun && (len(early) <= v.strays() || waited.Status == Unproven) {
+			status := v.blame(early)
+			if status == Holds || len(early) < clearRun && waited.Status == Unproven {
 				continue
 			}
 			before := filter(startups, func(startup wire.Entry) bool { return startup.Seq < last(early).Seq })
@@ -91,7 +89,7 @@ func BeHeldByStartup(probes int) PodMatcher {
 			if len(before) > 0 {
 				startup = "no startup probe had passed"
 			}
-			return found(Violated, "probed-before-startup", v.moments(early...), "%s got %s and %s", v, Count(len(early), string(role)+" probe"), startup)
+			return found(status, "probed-before-startup", v.moments(early...), "%s got %s and %s", v, Count(len(early), string(role)+" probe"), startup)
 		}
 		if waited.Status != Holds {
 			return waited

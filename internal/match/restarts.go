@@ -126,10 +126,14 @@ func BeReplaced() PodMatcher {
 	})
 }
 
+func (v PodView) podEnded() bool {
+	phase := v.Pod.Latest().Status.Phase
+	return phase == corev1.PodFailed || phase == corev1.PodSucceeded
+}
+
 func (v PodView) notReplaced() Finding {
-	now := v.Pod.Latest()
-	if phase := now.Status.Phase; phase == corev1.PodFailed || phase == corev1.PodSucceeded {
-		return found(Violated, "not-restarted", v.moments(v.entriesOf(wire.Exited)...), "the pod ended as %s", phase)
+	if v.podEnded() {
+		return found(Violated, "not-restarted", v.moments(v.entriesOf(wire.Exited)...), "the pod ended as %s", v.Pod.Latest().Status.Phase)
 	}
 	ends := v.entriesOf(wire.Exited)
 	if len(ends) == 0 {
@@ -174,6 +178,8 @@ func BackOff() PodMatcher {
 		switch {
 		case len(kills) >= killsWithBackOff:
 			return found(Violated, "no-back-off", v.moments(kills...), "%s was killed %d times without it", v, len(kills))
+		case v.podEnded():
+			return v.notReplaced()
 		case len(kills) == 0:
 			return v.killed(wire.Liveness)
 		default:

@@ -35,8 +35,8 @@ func WaitOutDelay(role wire.Role) PodMatcher {
 		}
 		delay, probes := time.Duration(v.spec(role).InitialDelaySeconds)*time.Second, v.Probes(role)
 		early := filter(probes, func(probe wire.Entry) bool { return probe.Time.Sub(began) < delay })
-		if len(early) > v.strays() {
-			return found(Violated, "probed-early", v.moments(early...), "%s got one %v after it began, with a delay of %v", v, round(last(early).Time.Sub(began)), delay)
+		if status := v.blame(early); status != Holds {
+			return found(status, "probed-early", v.moments(early...), "%s got one %v after it began, with a delay of %v", v, round(last(early).Time.Sub(began)), delay)
 		}
 		return v.count(probes[len(early):], 1, role, "")
 	})
