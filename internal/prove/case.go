@@ -43,7 +43,7 @@ type Setup struct {
 	GateOff string
 }
 
-// shared is a release with no known probe bug that needs no compiling.
+// shared is the release that faults go into. It needs no compiling, and its one known bug takes a kubelet restart to show.
 var shared = Setup{Version: "1.34.3"}
 
 func (s Setup) String() string {

@@ -53,6 +53,12 @@ var replays = []Case{
 		Catchers: "startup/reruns-after-restart", Symptom: "probed-before-startup|became-started", Also: "startup/reruns-after-.*",
 	},
 	{
+		Name: "ready-after-kubelet-restart", Summary: "A kubelet restart makes an unready pod ready for a moment",
+		Issues: []string{"kubernetes/kubernetes#135795"},
+		Bad:    shared, Good: Setup{Version: "1.37.2"}, Compiled: true,
+		Catchers: "kubelet/restart-keeps-pod-unready", Symptom: "became-ready",
+	},
+	{
 		Name: "exec-readiness-stops-on-termination", Summary: "A terminating pod's exec readiness probe no longer runs",
 		Issues: []string{"kubernetes/kubernetes#140881"},
 		Bad:    Setup{Version: "1.35.0"}, Good: Setup{Version: "1.37.2"}, Compiled: true,
