@@ -50,6 +50,9 @@ func (d *outageDetector) RoundTrip(request *http.Request) (*http.Response, error
 	return response, err
 }
 
+// refused is whether a right is lacking. An API server that has just started forbids everything until it has read the roles.
+func (s *spec) refused(err error) bool { return apierrors.IsForbidden(err) && !s.disrupted.Load() }
+
 // request makes an API call, waiting out an outage or a full quota. Any other error is the caller's to judge.
 func request[T any](ctx context.Context, call func(context.Context) (T, error)) (T, error) {
 	deadline := time.Now().Add(LongPatience())

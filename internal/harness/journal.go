@@ -6,7 +6,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"probe-conformance/internal/timeline"
 	"probe-conformance/internal/wire"
@@ -27,7 +26,7 @@ func (r *recorder) followJournal(history *timeline.Pod, pod, container string) {
 			continue
 		}
 		err := r.readLog(history, pod, container)
-		if apierrors.IsForbidden(err) {
+		if r.spec.refused(err) {
 			r.mu.Lock()
 			r.denied = err
 			r.mu.Unlock()

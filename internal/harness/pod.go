@@ -7,7 +7,6 @@ import (
 
 	"github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
@@ -109,7 +108,7 @@ func (p *Pod) command(ctx context.Context, send func(*control.Client) (wire.Ack,
 	client := p.spec.control(p.spec.namespace, p.spec.fullName(p.name), fixtures.ControlPort(&container))
 	deadline := time.Now().Add(scaled(usualPatience))
 	ack, err := send(client)
-	for err != nil && !apierrors.IsForbidden(err) && time.Now().Before(deadline) && pause(ctx, retryInterval) {
+	for err != nil && !p.spec.refused(err) && time.Now().Before(deadline) && pause(ctx, retryInterval) {
 		ack, err = send(client) // the container, or its kubelet, may be restarting
 	}
 	must(err, "sending a command to "+p.describe())

@@ -21,6 +21,8 @@ import (
 
 const maxTimelineEvents = 150
 
+var errOutage = errors.New("the API server stopped answering for a time")
+
 // verdict is why a spec stopped short. Ginkgo has only "failed" for that.
 type verdict struct {
 	outcome report.Outcome
@@ -56,7 +58,7 @@ func (s *spec) judge(ctx context.Context, ginkgoSpec ginkgo.SpecReport) {
 	}
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
-	if excuse := s.excuse(ctx); excuse != nil && s.verdict.outcome == report.Failed {
+	if excuse := s.excuse(ctx); excuse != nil && (s.verdict.outcome == report.Failed || errors.Is(excuse, errOutage)) {
 		s.verdict.outcome, s.verdict.message = report.Inconclusive, fmt.Sprintf("%v, so this is no evidence: %s", excuse, s.verdict.message)
 	}
 	s.saveEvidence(ctx)
@@ -87,7 +89,7 @@ func (s *spec) excuse(ctx context.Context) error {
 		}
 	}
 	if s.disrupted.Load() {
-		return errors.New("the API server stopped answering for a time")
+		return errOutage
 	}
 	return nil
 }
