@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -40,8 +41,23 @@ func CheckHost() error {
 	return nil
 }
 
+// ExtendPath adds the folders of system programs to this process's PATH. Under cron or a plain su it lacks them,
+// and then neither dpkg nor dockerd works.
+func ExtendPath() error {
+	folders := filepath.SplitList(os.Getenv("PATH"))
+	for _, folder := range []string{"/usr/sbin", "/sbin"} {
+		if !slices.Contains(folders, folder) {
+			folders = append(folders, folder)
+		}
+	}
+	return os.Setenv("PATH", strings.Join(folders, string(os.PathListSeparator)))
+}
+
 // Install gives the host the programs that it lacks. packageOf maps a program to its package.
 func Install(ctx context.Context, dir cache.Dir, packageOf map[string]string, announce func(packages []string)) error {
+	if err := ExtendPath(); err != nil {
+		return err
+	}
 	unlock, err := dir.Lock(ctx, "apt")
 	if err != nil {
 		return err

@@ -1,6 +1,9 @@
 package debian
 
-import "testing"
+import (
+	"os"
+	"testing"
+)
 
 func TestChooseMirror(t *testing.T) {
 	const others = "http://vendor.test/linux/debian/ bookworm stable\nhttp://other.test/apt/ bookworm main\nhttp://mirror.test/debian-security/ bookworm-security main\n"
@@ -13,5 +16,12 @@ func TestChooseMirror(t *testing.T) {
 		if got := chooseMirror(c.sources, "bookworm"); got != c.want {
 			t.Errorf("from %q got %q, want %q", c.sources, got, c.want)
 		}
+	}
+}
+
+func TestExtendPathAppendsOnlyWhatIsMissing(t *testing.T) {
+	t.Setenv("PATH", "/mine:/sbin:/usr/bin")
+	if err, want := ExtendPath(), "/mine:/sbin:/usr/bin:/usr/sbin"; err != nil || os.Getenv("PATH") != want {
+		t.Errorf("PATH is %s (%v), want %s", os.Getenv("PATH"), err, want)
 	}
 }

@@ -68,6 +68,9 @@ func All(ctx context.Context, dir cache.Dir) ([]*Engine, error) {
 		engines = append(engines, found)
 	}
 	if private := newDaemon(dir); private.installed() {
+		if err := debian.ExtendPath(); err != nil {
+			return engines, err
+		}
 		if err := private.join(ctx); err != nil {
 			return engines, err
 		}
