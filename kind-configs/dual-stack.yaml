@@ -18,3 +18,14 @@ nodes:
             - key: probe-conformance.invalid/role
               value: tainted
               effect: NoSchedule
+  - role: worker
+    labels:
+      probe-conformance.invalid/role: tainted
+    kubeadmConfigPatches:
+      - |
+        kind: JoinConfiguration
+        nodeRegistration:
+          taints:
+            - key: probe-conformance.invalid/role
+              value: tainted
+              effect: NoSchedule

@@ -78,6 +78,9 @@ func Run(ctx context.Context, all []behaviour.Behaviour, options Options, out *c
 	return disagreements, ctx.Err()
 }
 
+// nodes is fixed, so that figures from different releases can be compared.
+const nodes = 4
+
 func create(ctx context.Context, host *cluster.Host, options Options, runID string) ([]*cluster.Cluster, error) {
 	topology, err := cluster.LoadTopology(cluster.DefaultConfig)
 	if err != nil {
@@ -87,7 +90,7 @@ func create(ctx context.Context, host *cluster.Host, options Options, runID stri
 	if err != nil {
 		return nil, err
 	}
-	return host.CreateAll(ctx, cluster.Spec{RunID: runID, Topology: topology, Image: image, LogDir: options.Dir})
+	return host.CreateAll(ctx, cluster.Spec{RunID: runID, Topology: topology.First(nodes), Image: image, LogDir: options.Dir})
 }
 
 // disagree lists failures, and outcomes that differ from the first run's. On a busy machine a spec may be inconclusive.

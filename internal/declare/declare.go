@@ -67,7 +67,7 @@ func WithClients(b *behaviour.Behaviour) { b.Needs.Observers = true }
 // Privileged is for probes with a host field.
 func Privileged(b *behaviour.Behaviour) { b.Needs.Privileged = true }
 
-// OnTaintedNode gives the spec that node to itself.
+// OnTaintedNode gives the spec such a node to itself.
 func OnTaintedNode(b *behaviour.Behaviour) { b.Needs.Node = stage.Tainted }
 
 // OnBlackholedNode gives the spec that node to itself.

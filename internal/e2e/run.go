@@ -126,6 +126,10 @@ func (r *run) judge(ctx context.Context) {
 	targets := make([]runner.Target, len(r.clusters))
 	for i, c := range r.clusters {
 		targets[i] = runner.Target{Stage: c.Stage, Config: c.Config}
+		if i > 0 && !r.options.Keep {
+			// Even idle, it would slow the first cluster's specs. tearDown tries again, and reports a failure.
+			targets[i].Finished = func() { _ = c.Delete() }
+		}
 	}
 	results, notes := runner.Run(ctx, r.behaviours, targets, runner.Options{
 		Procs:     r.options.Procs,

@@ -12,7 +12,7 @@ import (
 const (
 	mebibyte         = 1 << 20
 	memoryForSpecs   = 1024 * mebibyte
-	memoryPerNode    = 384 * mebibyte
+	memoryPerNode    = 320 * mebibyte
 	instancesPerNode = 32
 	watchesPerNode   = 4096
 )

@@ -44,11 +44,12 @@ func TestCapacity(t *testing.T) {
 	for have, remedy := range map[capacity]string{
 		{plenty, plenty, plenty}:          "",
 		{plenty, 0, 0}:                    "",
+		{3800 * mebibyte, plenty, plenty}: "", // what a virtual machine of 4 GB reports
 		{2048 * mebibyte, plenty, plenty}: "podman machine set --memory",
 		{plenty, 128, plenty}:             "sysctl fs.inotify.max_user_instances=1024",
 		{plenty, plenty, 8192}:            "sysctl fs.inotify.max_user_watches=524288",
 	} {
-		if err := have.check(7); (err == nil) != (remedy == "") || err != nil && !strings.Contains(err.Error(), remedy) {
+		if err := have.check(8); (err == nil) != (remedy == "") || err != nil && !strings.Contains(err.Error(), remedy) {
 			t.Errorf("%+v gave %v, want %q", have, err, remedy)
 		}
 	}

@@ -60,8 +60,8 @@ func newSpec(ginkgoSpec ginkgo.SpecReport) *spec {
 		id:       strings.TrimRight(slug[:min(len(slug), slugLength)], "-") + "-" + utilrand.String(5),
 		controls: map[string]*control.Client{},
 	}
-	if held := setting.Stage.NodesWith(b.Needs.Node); b.Needs.Node != stage.Ordinary && len(held) > 0 {
-		s.node = held[0]
+	if setting.Held.Name != "" {
+		s.node = setting.Held
 	}
 	if b.Needs.Privileged {
 		s.namespace = setting.Stage.PrivilegedNamespace

@@ -16,7 +16,9 @@ import (
 type Setting struct {
 	Stage stage.Stage `json:"stage"`
 	// Home is where pods go unless a spec says otherwise. It has no name if nodes may not be read.
-	Home    stage.Node `json:"home"`
+	Home stage.Node `json:"home"`
+	// Held is the node that the spec has to itself, if it needs one.
+	Held    stage.Node `json:"held,omitzero"`
 	Clients []Client   `json:"clients,omitempty"`
 	// Patience scales every deadline.
 	Patience float64 `json:"patience"`

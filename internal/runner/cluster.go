@@ -14,8 +14,9 @@ type cluster struct {
 	Target
 	clients clientsOutcome
 	// clientPods is how many of the cluster's pod slots the clients take.
-	clientPods int
-	disrupted  time.Time
+	clientPods  int
+	stopClients func()
+	disrupted   time.Time
 }
 
 type clientsOutcome struct {
@@ -24,7 +25,14 @@ type clientsOutcome struct {
 	err     error
 }
 
-func newCluster(target Target) *cluster { return &cluster{Target: target} }
+func newCluster(target Target) *cluster { return &cluster{Target: target, stopClients: func() {}} }
+
+func (c *cluster) leave() {
+	c.stopClients()
+	if c.Finished != nil {
+		c.Finished()
+	}
+}
 
 // startClients sends its news once the client pods run, or cannot. Other specs need not wait for that.
 func (c *cluster) startClients(ctx context.Context, options Options, to chan<- news) (stop func()) {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"k8s.io/client-go/rest"
@@ -22,6 +23,8 @@ import (
 type Target struct {
 	Stage  stage.Stage
 	Config *rest.Config
+	// Finished, if set, is called once no spec is left for the target. The run waits for it to return.
+	Finished func()
 }
 
 // Options tune a run. A zero value takes the default.
@@ -65,11 +68,12 @@ func Run(ctx context.Context, behaviours []behaviour.Behaviour, targets []Target
 	}
 	for _, c := range clusters {
 		if slices.ContainsFunc(jobs, func(j *job) bool { return j.cluster == c && j.behaviour.Needs.Observers }) {
-			defer c.startClients(ctx, options, r.news)()
+			c.stopClients = c.startClients(ctx, options, r.news)
 		}
 	}
-	r.schedule = newSchedule(jobs, options)
+	r.schedule, r.inUse = newSchedule(jobs, options), clusters
 	r.loop(ctx, len(jobs))
+	r.leaving.Wait()
 
 	slices.SortFunc(r.results, func(a, b report.Result) int { return strings.Compare(a.ID, b.ID) })
 	return r.results, knownbugs.NotSeen(r.results)
@@ -89,6 +93,8 @@ type run struct {
 	schedule *schedule
 	news     chan news
 	results  []report.Result
+	inUse    []*cluster
+	leaving  sync.WaitGroup
 }
 
 // news comes from a worker, or with no job from a cluster whose clients are settled.
@@ -103,6 +109,7 @@ func (r *run) loop(ctx context.Context, total int) {
 	interrupted := ctx.Done()
 	for {
 		r.launch(ctx)
+		r.leaveFinishedClusters()
 		if len(r.results) == total {
 			return
 		}
@@ -132,9 +139,19 @@ func (r *run) launch(ctx context.Context) {
 		}
 		j.began = time.Now()
 		go work(ctx, j.behaviour, harness.Setting{
-			Stage: j.cluster.Stage, Home: j.home, Clients: j.cluster.clients.running, Patience: r.options.Patience, ReportDir: r.options.ReportDir,
+			Stage: j.cluster.Stage, Home: j.home, Held: j.held, Clients: j.cluster.clients.running, Patience: r.options.Patience, ReportDir: r.options.ReportDir,
 		}, func(update harness.Update) { r.news <- news{job: j, update: update} })
 	}
+}
+
+func (r *run) leaveFinishedClusters() {
+	r.inUse = slices.DeleteFunc(r.inUse, func(c *cluster) bool {
+		finished := !r.schedule.uses(c)
+		if finished {
+			r.leaving.Go(c.leave)
+		}
+		return finished
+	})
 }
 
 func (r *run) hear(ctx context.Context, n news) {

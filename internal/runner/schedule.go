@@ -22,15 +22,19 @@ type job struct {
 	behaviour behaviour.Behaviour
 	cluster   *cluster
 	home      stage.Node
+	held      stage.Node
 	began     time.Time
 	underway  bool
 }
 
-func (j *job) kubeletVersion() string {
-	if held := j.cluster.Stage.NodesWith(j.behaviour.Needs.Node); !j.behaviour.SafeOnSharedCluster() && len(held) > 0 {
-		return held[0].KubeletVersion
+func (j *job) kubeletVersion() string { return cmp.Or(j.held.KubeletVersion, j.home.KubeletVersion) }
+
+// holdable is the nodes of which the job needs one to itself. With none to be had, it starts only to be skipped.
+func (j *job) holdable() []stage.Node {
+	if j.behaviour.SafeOnSharedCluster() {
+		return nil
 	}
-	return j.home.KubeletVersion
+	return j.cluster.Stage.NodesWith(j.behaviour.Needs.Node)
 }
 
 // schedule decides which spec starts next.
@@ -40,14 +44,16 @@ type schedule struct {
 }
 
 func newSchedule(jobs []*job, options Options) *schedule {
-	// Specs that hold the same node run one after another, so together they count as one long spec.
+	// Specs that hold a node queue for it, so each counts as long as its share of that queue.
 	queued := map[stage.Role]int{}
 	for _, j := range jobs {
 		if !j.behaviour.SafeOnSharedCluster() {
 			queued[j.behaviour.Needs.Node] += j.behaviour.Cost.Seconds
 		}
 	}
-	length := func(j *job) int { return queued[j.behaviour.Needs.Node] + j.behaviour.Cost.Seconds }
+	length := func(j *job) int {
+		return queued[j.behaviour.Needs.Node]/max(1, len(j.holdable())) + j.behaviour.Cost.Seconds
+	}
 	jobs = slices.Clone(jobs)
 	slices.SortStableFunc(jobs, func(a, b *job) int { return length(b) - length(a) })
 	return &schedule{procs: cmp.Or(options.Procs, defaultProcs), maxPods: options.MaxPods, waiting: jobs}
@@ -62,6 +68,7 @@ func (s *schedule) next() *job {
 	j := s.waiting[i]
 	s.waiting = slices.Delete(s.waiting, i, i+1)
 	j.home = s.idlestNode(j.cluster)
+	j.held, _ = s.nodeToHold(j)
 	s.running = append(s.running, j)
 	return j
 }
@@ -71,11 +78,11 @@ func (s *schedule) fits(j *job) bool {
 	if len(s.running) >= s.procs || b.Needs.Observers && !j.cluster.clients.settled {
 		return false
 	}
+	if _, free := s.nodeToHold(j); !free {
+		return false
+	}
 	pods, launching, execs := 0, 0, 0
 	for _, other := range s.running {
-		if !b.SafeOnSharedCluster() && other.behaviour.Needs.Node == b.Needs.Node {
-			return false
-		}
 		pods += other.behaviour.Cost.Pods
 		execs += other.behaviour.Cost.ExecProbes
 		if !other.underway {
@@ -86,6 +93,17 @@ func (s *schedule) fits(j *job) bool {
 	return (b.Cost.Pods == 0 || launching < maxLaunchingPods) &&
 		(execs == 0 || b.Cost.ExecProbes == 0 || execs+b.Cost.ExecProbes <= maxExecProbes) &&
 		(s.maxPods == 0 || pods == 0 || j.cluster.clientPods+pods+b.Cost.Pods <= s.maxPods)
+}
+
+// nodeToHold is false while other jobs hold every node that j could.
+func (s *schedule) nodeToHold(j *job) (stage.Node, bool) {
+	nodes := j.holdable()
+	for _, node := range nodes {
+		if !slices.ContainsFunc(s.running, func(other *job) bool { return other.held.Name == node.Name }) {
+			return node, true
+		}
+	}
+	return stage.Node{}, len(nodes) == 0
 }
 
 func (s *schedule) idlestNode(c *cluster) stage.Node {
@@ -102,6 +120,11 @@ func (s *schedule) idlestNode(c *cluster) stage.Node {
 
 func (s *schedule) release(j *job) {
 	s.running = slices.DeleteFunc(s.running, func(other *job) bool { return other == j })
+}
+
+// uses is whether a job on the cluster is waiting or running.
+func (s *schedule) uses(c *cluster) bool {
+	return slices.ContainsFunc(slices.Concat(s.waiting, s.running), func(j *job) bool { return j.cluster == c })
 }
 
 // abandon empties the queue.

@@ -1,6 +1,7 @@
 package runner
 
 import (
+	"slices"
 	"testing"
 
 	. "github.com/onsi/gomega"
@@ -14,7 +15,8 @@ import (
 func TestEveryJobRunsOnceAndWithinTheLimits(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		g := NewWithT(t)
-		c := &cluster{Target: Target{Stage: stage.Stage{Nodes: []stage.Node{{Name: "a"}, {Name: "b"}, {Name: "held", Role: stage.Tainted}}}}}
+		nodes := []stage.Node{{Name: "a"}, {Name: "b"}, {Name: "x", Role: stage.Tainted}, {Name: "y", Role: stage.Tainted}}
+		c := &cluster{Target: Target{Stage: stage.Stage{Nodes: nodes[:rapid.IntRange(3, 4).Draw(t, "nodes")]}}}
 		var jobs []*job
 		for range rapid.IntRange(1, 40).Draw(t, "jobs") {
 			jobs = append(jobs, &job{cluster: c, behaviour: behaviour.Behaviour{
@@ -29,16 +31,18 @@ func TestEveryJobRunsOnceAndWithinTheLimits(t *testing.T) {
 			for j := s.next(); j != nil; j = s.next() {
 				g.Expect(j.home.Name).To(BeElementOf("a", "b"))
 			}
-			pods, withPods, execs, holders := 0, 0, 0, 0
+			pods, withPods, execs, free := 0, 0, 0, c.Stage.NodesWith(stage.Tainted)
 			for _, j := range s.running {
 				pods, withPods, execs = pods+j.behaviour.Cost.Pods, withPods+min(1, j.behaviour.Cost.Pods), execs+j.behaviour.Cost.ExecProbes
-				if !j.behaviour.SafeOnSharedCluster() {
-					holders++
+				if j.behaviour.SafeOnSharedCluster() {
+					g.Expect(j.held).To(BeZero())
+				} else {
+					g.Expect(free).To(ContainElement(j.held))
+					free = slices.DeleteFunc(free, func(node stage.Node) bool { return node.Name == j.held.Name })
 				}
 				j.underway = true
 			}
 			g.Expect(len(s.running)).To(And(BeNumerically(">", 0), BeNumerically("<=", options.Procs)))
-			g.Expect(holders).To(BeNumerically("<=", 1))
 			g.Expect(execs).To(BeNumerically("<=", maxExecProbes))
 			if withPods > 1 {
 				g.Expect(pods).To(BeNumerically("<=", options.MaxPods))
@@ -61,4 +65,41 @@ func TestLongSpecsStartFirstAndClientsAreAwaited(t *testing.T) {
 	g.Expect([]*job{s.next(), s.next(), s.next()}).To(Equal([]*job{long, short, nil}))
 	c.clients.settled = true
 	g.Expect(s.next()).To(BeIdenticalTo(needy))
+}
+
+func TestAClusterIsLeftOnceItsLastJobEnds(t *testing.T) {
+	var left []string
+	named := func(name string) *cluster { return newCluster(Target{Finished: func() { left = append(left, name) }}) }
+	short, long := named("short"), named("long")
+	r := &run{inUse: []*cluster{short, long}, schedule: newSchedule([]*job{{cluster: short}, {cluster: long}, {cluster: long}}, Options{Procs: 1})}
+	leftSoFar := func() []string {
+		r.leaveFinishedClusters()
+		r.leaving.Wait()
+		return left
+	}
+
+	g := NewWithT(t)
+	first := r.schedule.next()
+	g.Expect(leftSoFar()).To(BeEmpty())
+	r.schedule.release(first)
+	g.Expect(leftSoFar()).To(Equal([]string{"short"}))
+	r.schedule.release(r.schedule.next())
+	g.Expect(leftSoFar()).To(Equal([]string{"short"}))
+	r.schedule.release(r.schedule.next())
+	g.Expect(leftSoFar()).To(Equal([]string{"short", "long"}))
+}
+
+func TestAsManySpecsHoldANodeAsThereAreNodesToHold(t *testing.T) {
+	c := &cluster{Target: Target{Stage: stage.Stage{Nodes: []stage.Node{{Name: "x", Role: stage.Tainted}, {Name: "y", Role: stage.Tainted}}}}}
+	holder := func() *job {
+		return &job{cluster: c, behaviour: behaviour.Behaviour{Needs: behaviour.Needs{Node: stage.Tainted}}}
+	}
+	s := newSchedule([]*job{holder(), holder(), holder()}, Options{})
+
+	g := NewWithT(t)
+	first, second := s.next(), s.next()
+	g.Expect([]string{first.held.Name, second.held.Name}).To(Equal([]string{"x", "y"}))
+	g.Expect(s.next()).To(BeNil())
+	s.release(second)
+	g.Expect(s.next().held.Name).To(Equal("y"))
 }
