@@ -15,11 +15,14 @@ import (
 const controlPlaneLabel = "node-role.kubernetes.io/control-plane"
 
 // coreDNSPlacement keeps DNS off the nodes that specs break. With one replica a name has one answer
-// at a time, and the short period spares the cluster ten seconds of waiting.
+// at a time, and the short period spares the cluster ten seconds of waiting. It goes straight to its node's
+// API server, because a connection made before kube-proxy has set up that Service hangs for 30 s.
 const coreDNSPlacement = `
 {"spec": {"replicas": 1, "strategy": {"rollingUpdate": {"maxUnavailable": "100%"}}, "template": {"spec": {
   "nodeSelector": {"` + controlPlaneLabel + `": ""},
-  "containers": [{"name": "coredns", "readinessProbe": {"periodSeconds": 1, "timeoutSeconds": 10, "failureThreshold": 30}}]}}}}`
+  "containers": [{"name": "coredns",
+    "env": [{"name": "KUBERNETES_SERVICE_HOST", "valueFrom": {"fieldRef": {"fieldPath": "status.hostIP"}}}, {"name": "KUBERNETES_SERVICE_PORT", "value": "6443"}],
+    "readinessProbe": {"periodSeconds": 1, "timeoutSeconds": 10, "failureThreshold": 30}}]}}}}`
 
 const readEndpointSlices = `[{"op": "add", "path": "/rules/-", "value":
   {"apiGroups": ["discovery.k8s.io"], "resources": ["endpointslices"], "verbs": ["list", "watch"]}}]`
