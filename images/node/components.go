@@ -11,7 +11,6 @@ import (
 	"path/filepath"
 	"regexp"
 	"runtime"
-	"slices"
 	"strings"
 
 	"github.com/google/go-containerregistry/pkg/name"
@@ -93,18 +92,11 @@ func componentImage(component string, p parts, runtimeLayer v1.Layer) (v1.Image,
 		}
 		return singleProgramImage(file{"pause", 0o755, content}, []string{"-P"})
 	}
-	source, known := map[string]string{"etcd": p.etcd, "coredns": p.coreDNS}[component]
-	if slices.Contains(podPrograms, component) {
-		source, known = filepath.Join(p.kubernetes, component), true
-	}
-	if !known {
+	if _, known := p.programs()["kind/programs/"+component]; !known {
 		return nil, fmt.Errorf("kubeadm wants an image of %s, which cannot be built", component)
 	}
-	program, err := executable("usr/local/bin/"+component, source)
-	if err != nil {
-		return nil, err
-	}
-	return singleProgramImage(program, nil, runtimeLayer)
+	// files/import-images fills the program in.
+	return singleProgramImage(file{"usr/local/bin/" + component, 0o755, nil}, nil, runtimeLayer)
 }
 
 // singleProgramImage leaves its layers uncompressed: they never cross a network, and every node unpacks them.

@@ -91,7 +91,7 @@ func compileKubernetes(ctx context.Context, version release.Version, source, out
 	for _, holder := range []string{"k8s.io/component-base/version", "k8s.io/client-go/pkg/version"} {
 		flags += fmt.Sprintf(" -X %[1]s.gitVersion=%[2]s -X %[1]s.gitMajor=1 -X %[1]s.gitMinor=%[3]d", holder, version.Tag(), version.Minor)
 	}
-	_, err = goIn(ctx, scratch, "build", "-buildvcs=false", flags, "-o", out+"/", "tool")
+	_, err = goIn(ctx, scratch, "build", "-buildvcs=false", "-gcflags=all=-dwarf=false", flags, "-o", out+"/", "tool")
 	return err
 }
 

@@ -106,6 +106,8 @@ func TestWorkersGetOnlyTheImagesThatTheyRun(t *testing.T) {
 	}
 	g.Expect(tagsIn("kind/images/every-node.tar")).To(ConsistOf("registry.test/kube-proxy:v1", "registry.test/pause:1", "registry.test/pause:2"))
 	g.Expect(tagsIn("kind/images/control-plane.tar")).To(ConsistOf("registry.test/kube-apiserver:v1", "registry.test/etcd:3", "registry.test/coredns/coredns:v1"))
+	g.Expect(readFromArchive(root, "kind/programs/kube-proxy")).To(HaveSuffix("# kube-proxy"))
+	g.Expect(readFromArchive(root, "kind/programs/etcd")).To(BeEquivalentTo("etcd"))
 	g.Expect(readFromArchive(root, "kind/version")).To(BeEquivalentTo("v1.34.3"))
 }
 

@@ -33,12 +33,12 @@ func writeRoot(ctx context.Context, w io.Writer, version release.Version, p part
 	if err != nil {
 		return err
 	}
-	for _, name := range nodePrograms {
-		program, err := executable("usr/bin/"+name, filepath.Join(p.kubernetes, name))
+	for name, source := range p.programs() {
+		content, err := os.ReadFile(source)
 		if err != nil {
 			return err
 		}
-		if err := writeFiles(archive, program); err != nil {
+		if err := writeFiles(archive, file{name, 0o755, content}); err != nil {
 			return err
 		}
 	}
@@ -60,9 +60,16 @@ func writeRoot(ctx context.Context, w io.Writer, version release.Version, p part
 	return archive.Close()
 }
 
-func executable(name, source string) (file, error) {
-	content, err := os.ReadFile(source)
-	return file{name, 0o755, content}, err
+// programs maps each program's place in the node to its path here.
+func (p parts) programs() map[string]string {
+	sources := map[string]string{"kind/programs/etcd": p.etcd, "kind/programs/coredns": p.coreDNS}
+	for _, name := range podPrograms {
+		sources["kind/programs/"+name] = filepath.Join(p.kubernetes, name)
+	}
+	for _, name := range nodePrograms {
+		sources["usr/bin/"+name] = filepath.Join(p.kubernetes, name)
+	}
+	return sources
 }
 
 func writeFiles(archive *tar.Writer, files ...file) error {
