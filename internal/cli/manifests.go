@@ -47,9 +47,11 @@ func newJobCommand(s streams) *cobra.Command {
 The Job succeeds if the gate exits 0, and its log holds the report as one line.`,
 		Example: `  gate=$(probe-conformance image push --gate registry.example.com/tools/gate)
   witness=$(probe-conformance image push registry.example.com/tools/witness)
+  kubectl create namespace probes
   probe-conformance manifests rbac -n probes | kubectl apply -f -
   probe-conformance manifests job -n probes --gate-image "$gate" -- --image "$witness" | kubectl create -f -
 
+  kubectl -n probes wait --for=condition=Ready pod -l job-name=probe-conformance
   kubectl -n probes logs --follow job/probe-conformance | grep '^{"schemaVersion"' >report.json
   probe-conformance report report.json`,
 		RunE: func(_ *cobra.Command, args []string) error {
