@@ -69,7 +69,7 @@ dist: $(WITNESSES) ## Write release archives and their checksums to dist/ [PLATF
 	rm -rf dist
 	set -e; for platform in $(PLATFORMS); do \
 		name=probe-conformance-$(VERSION)-$$platform; \
-		GOOS=$${platform%-*} GOARCH=$${platform#*-} go build -trimpath -buildvcs=false -ldflags '$(LDFLAGS)' -o dist/$$name/ ./cmd/probe-conformance; \
+		GOOS=$${platform%-*} GOARCH=$${platform#*-} go build -trimpath -buildvcs=false -gcflags=all=-dwarf=false -ldflags '$(LDFLAGS)' -o dist/$$name/ ./cmd/probe-conformance; \
 		cp -R $(wildcard README.md LICENSE docs) dist/$$name/; \
 		ln -s probe-conformance dist/$$name/kubectl-probe_conformance; \
 		ln -s probe-conformance dist/$$name/kubectl_complete-probe_conformance; \
