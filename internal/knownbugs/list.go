@@ -31,6 +31,13 @@ var List = []Bug{
 		Symptoms: []string{"became-ready"},
 	},
 	{
+		Title:    "After a kubelet restart, a sidecar's startup probe keeps a crashed container from being restarted",
+		Link:     issues + "136910",
+		Versions: []Range{{"1.35.0", "1.35.4"}},
+		IDs:      []string{"kubelet/restart-keeps-restarting"},
+		Symptoms: []string{"not-restarted"},
+	},
+	{
 		Title:    "Exec readiness probes stop once a pod is terminating",
 		Link:     issues + "140881",
 		Versions: []Range{{"1.35.0", "1.35.11"}, {"1.36.3", "1.36.7"}},

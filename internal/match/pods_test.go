@@ -34,6 +34,7 @@ func TestPodMatchersOnGoodAndBadHistories(t *testing.T) {
 			"BR+TXbRR-": Holds, "BR+TXbRR": Unproven, "BR+TXbRRRR-": Unproven, "BR+TXbR-R": Violated, "BR+TXbRR-R": Violated,
 		}},
 		{BeHeldByStartup(1), 2, map[string]Status{"BS^llTXbRRR-s": Holds, "BS^llTXbRRRR-s": Unproven, "BS^llTXbRR-Rs": Violated}},
+		{BeHeldByStartup(1), 2, map[string]Status{"BS^llTXbLLLLL.": Unproven, "BS^llTXbLLLLL.^": Violated, "BS^llTXbLLLLL.^s": Violated}},
 		{BeHeldByStartup(1), 2, map[string]Status{
 			"BS^llTXBs": Holds, "BS^llTXBLs": Holds, "BS^llTXBRs": Holds, "BS^llTXB.": Unproven,
 			"BS^llTXBLLL": Violated, "BS^llTXBLLs": Violated, "BS^llTXB^s": Violated, "BS^llTXB+s": Violated, "BS^llTXB" + long("."): Overdue,

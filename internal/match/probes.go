@@ -84,6 +84,10 @@ func BeHeldByStartup(probes int) PodMatcher {
 			if status == Holds || len(early) < clearRun && waited.Status == Unproven {
 				continue
 			}
+			// A late status leaves it open whose probes they were, but not what it says of this container.
+			if started := always(Unstarted).Check(v); status == Unproven && started.Status == Violated {
+				return started
+			}
 			before := filter(startups, func(startup wire.Entry) bool { return startup.Seq < last(early).Seq })
 			startup := "no startup probe before them"
 			if len(before) > 0 {
