@@ -38,7 +38,7 @@ func (b Builder) kubernetes(ctx context.Context, version release.Version) (strin
 			return fmt.Errorf("no release %s of Kubernetes was found (%w, and Go says %.200q): check the version, or give only its minor, 1.%d",
 				version, absent, err.Error(), version.Minor)
 		}
-		b.Progress.Step("Kubernetes %s comes from its Go module, which takes about 16 CPU-minutes once, because %v", version, absent)
+		b.Progress.Step("Kubernetes %s comes from its Go module, which takes 16 to 35 CPU-minutes once, because %v", version, absent)
 		defer b.Progress.Wait("Compiling Kubernetes " + version.String())()
 		if err := compileKubernetes(ctx, version, source, out, scratch); err != nil {
 			return fmt.Errorf("compiling Kubernetes %s: %w", version, err)
