@@ -51,8 +51,9 @@ func writeRoot(ctx context.Context, w io.Writer, version release.Version, p part
 		file{"kind/manifests/default-storage.yaml", 0o644, embeddedFile("files/default-storage.yaml")},
 		file{"kind/bin/import-images", 0o755, embeddedFile("files/import-images")},
 		file{"etc/systemd/system/import-images.service", 0o644, embeddedFile("files/import-images.service")},
-		file{"etc/systemd/system/containerd.service.d/less-gc.conf", 0o644, embeddedFile("files/less-gc.conf")},
-		file{"etc/systemd/system/kubelet.service.d/less-gc.conf", 0o644, embeddedFile("files/less-gc.conf")},
+		file{"etc/systemd/system/containerd.service.d/less-cpu.conf", 0o644, embeddedFile("files/less-cpu.conf")},
+		file{"etc/systemd/system/containerd.service.d/lean.conf", 0o644, embeddedFile("files/lean-containerd.conf")},
+		file{"etc/systemd/system/kubelet.service.d/less-cpu.conf", 0o644, embeddedFile("files/less-cpu.conf")},
 	)...)
 	if err != nil {
 		return err

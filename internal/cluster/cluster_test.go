@@ -64,7 +64,7 @@ func TestTuningYieldsToTheTopologyAndLeavesItUnchanged(t *testing.T) {
 	official := Spec{Topology: topology, FeatureGates: FeatureGates{"A": false}}.kindConfig("name")
 	g.Expect(official.Networking.DisableDefaultCNI).To(BeFalse())
 	g.Expect(official.FeatureGates).To(Equal(map[string]bool{"A": false}))
-	g.Expect(official.KubeadmConfigPatches).To(HaveExactElements(kubeletPatch, MatchYAML(`
+	g.Expect(official.KubeadmConfigPatches).To(HaveExactElements(kubeletPatch, ecdsaPatchV1Beta3, ecdsaPatchV1Beta4, MatchYAML(`
 kind: ClusterConfiguration
 etcd: {local: {extraArgs: {unsafe-no-fsync: "true"}}}
 scheduler: {extraArgs: {leader-elect: "false"}}
@@ -72,7 +72,7 @@ controllerManager: {extraArgs: {leader-elect: "false", kube-api-qps: "200", kube
 
 	built := Spec{Topology: topology, Image: NodeImage{built: true}}.kindConfig("name")
 	g.Expect(built.Networking.DisableDefaultCNI).To(BeTrue())
-	g.Expect(built.KubeadmConfigPatches).To(ContainElement(cgroupfsPatch))
+	g.Expect(built.KubeadmConfigPatches).To(ContainElements(cgroupfsPatch, ContainSubstring(separateEtcdHTTP.name)))
 	g.Expect(topology.config).To(Equal(before))
 
 	topology.config.Nodes = append(topology.config.Nodes, v1alpha4.Node{Role: v1alpha4.ControlPlaneRole})

@@ -22,8 +22,24 @@ const cgroupfsPatch = `kind: KubeletConfiguration
 cgroupDriver: cgroupfs
 `
 
+// These choose ECDSA keys, which cost far less than RSA ones to make and to shake hands with.
+// kind applies the one for the API that it speaks to the kubeadm at hand.
+const (
+	ecdsaPatchV1Beta3 = `apiVersion: kubeadm.k8s.io/v1beta3
+kind: ClusterConfiguration
+featureGates: {PublicKeysECDSA: true}
+`
+	ecdsaPatchV1Beta4 = `apiVersion: kubeadm.k8s.io/v1beta4
+kind: ClusterConfiguration
+encryptionAlgorithm: ECDSA-P256
+`
+)
+
 // flag is an extra argument of a component, which is named by its path in kubeadm's ClusterConfiguration.
 type flag struct{ component, name, value string }
+
+// separateEtcdHTTP lets etcd serve gRPC directly, not through its HTTP server. The etcd of an old official image lacks the flag.
+var separateEtcdHTTP = flag{"etcd/local", "listen-client-http-urls", "https://localhost:2382"}
 
 // controlPlaneFlags suit a cluster that lives for minutes on a busy machine.
 func controlPlaneFlags(controlPlanes int) []flag {
@@ -53,19 +69,18 @@ func (s Spec) kindConfig(name string) *v1alpha4.Cluster {
 		config.Networking.DNSSearch = &[]string{}
 	}
 
-	patches := []string{kubeletPatch}
-	if s.Image.built {
-		config.Networking.DisableDefaultCNI = true
-		patches = append(patches, cgroupfsPatch)
-	}
 	workers := 0
 	for _, node := range config.Nodes {
 		if node.Role == v1alpha4.WorkerRole {
 			workers++
 		}
 	}
-	patches = append(patches, flagsPatch(controlPlaneFlags(len(config.Nodes)-workers)))
-	config.KubeadmConfigPatches = append(patches, config.KubeadmConfigPatches...)
+	patches, flags := []string{kubeletPatch, ecdsaPatchV1Beta3, ecdsaPatchV1Beta4}, controlPlaneFlags(len(config.Nodes)-workers)
+	if s.Image.built {
+		config.Networking.DisableDefaultCNI = true
+		patches, flags = append(patches, cgroupfsPatch), append(flags, separateEtcdHTTP)
+	}
+	config.KubeadmConfigPatches = slices.Concat(patches, []string{flagsPatch(flags)}, config.KubeadmConfigPatches)
 	return config
 }
 
