@@ -64,4 +64,10 @@ var replays = []Case{
 		Bad:    Setup{Version: "1.35.0"}, Good: Setup{Version: "1.37.2"}, Compiled: true,
 		Catchers: "termination/readiness-continues-exec", Symptom: "probes-missing",
 	},
+	{
+		Name: "not-restarted-after-kubelet-restart", Summary: "After a kubelet restart, a sidecar's startup probe keeps a crashed container from being restarted",
+		Issues: []string{"kubernetes/kubernetes#136910"},
+		Bad:    Setup{Version: "1.35.0"}, Good: Setup{Version: "1.37.2"}, Compiled: true,
+		Catchers: "kubelet/restart-keeps-restarting", Symptom: "not-restarted",
+	},
 }
