@@ -28,7 +28,7 @@ import (
 const BuiltLabel = "probe-conformance.invalid/built"
 
 // revision is part of every cache key. Raise it when a change to this package's code alters an image.
-const revision = 3
+const revision = 4
 
 //go:embed files programs
 var embedded embed.FS
@@ -133,6 +133,8 @@ func (b Builder) load(ctx context.Context, image string, write func(io.Writer) e
 	for _, setting := range []string{
 		"ENV container=docker",
 		"ENV PATH=" + searchPath,
+		// Pods change the mount table all the time, and systemd would read it five times a second.
+		"ENV SYSTEMD_DEFAULT_MOUNT_RATE_LIMIT_BURST=1",
 		`ENTRYPOINT ["/usr/local/bin/entrypoint", "/sbin/init"]`,
 		"STOPSIGNAL SIGRTMIN+3",
 		"LABEL " + BuiltLabel + "=true",

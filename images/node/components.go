@@ -92,7 +92,7 @@ func componentImage(component string, p parts, runtimeLayer v1.Layer) (v1.Image,
 		}
 		return singleProgramImage(file{"pause", 0o755, content}, []string{"-P"})
 	}
-	if _, known := p.programs()["kind/programs/"+component]; !known {
+	if _, known := p.programs()[inLayer(component)]; !known {
 		return nil, fmt.Errorf("kubeadm wants an image of %s, which cannot be built", component)
 	}
 	// files/import-images fills the program in.
@@ -106,11 +106,13 @@ func singleProgramImage(program file, args []string, below ...v1.Layer) (v1.Imag
 	if err := errors.Join(writeFiles(archive, program), archive.Close()); err != nil {
 		return nil, err
 	}
+	// None of these programs needs more than a core, and with one thread at work none spins in search of more.
+	env := []string{"PATH=" + searchPath, "GOGC=200", "GOMAXPROCS=1"}
 	image, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
 		OS:           "linux",
 		Architecture: runtime.GOARCH,
 		RootFS:       v1.RootFS{Type: "layers"},
-		Config:       v1.Config{Entrypoint: append([]string{"/" + program.name}, args...), Env: []string{"PATH=" + searchPath, "GOGC=200"}},
+		Config:       v1.Config{Entrypoint: append([]string{"/" + program.name}, args...), Env: env},
 	})
 	if err != nil {
 		return nil, err

@@ -3,6 +3,7 @@ package node
 import (
 	"archive/tar"
 	"bytes"
+	"crypto/tls"
 	"errors"
 	"io"
 	"os"
@@ -106,8 +107,12 @@ func TestWorkersGetOnlyTheImagesThatTheyRun(t *testing.T) {
 	}
 	g.Expect(tagsIn("kind/images/every-node.tar")).To(ConsistOf("registry.test/kube-proxy:v1", "registry.test/pause:1", "registry.test/pause:2"))
 	g.Expect(tagsIn("kind/images/control-plane.tar")).To(ConsistOf("registry.test/kube-apiserver:v1", "registry.test/etcd:3", "registry.test/coredns/coredns:v1"))
-	g.Expect(readFromArchive(root, "kind/programs/kube-proxy")).To(HaveSuffix("# kube-proxy"))
-	g.Expect(readFromArchive(root, "kind/programs/etcd")).To(BeEquivalentTo("etcd"))
+	g.Expect(readFromArchive(root, "kind/layers/kube-proxy/usr/local/bin/kube-proxy")).To(HaveSuffix("# kube-proxy"))
+	g.Expect(readFromArchive(root, "kind/layers/etcd/usr/local/bin/etcd")).To(BeEquivalentTo("etcd"))
+	certificate, certificateErr := readFromArchive(root, "var/lib/kubelet/pki/kubelet.crt")
+	key, keyErr := readFromArchive(root, "var/lib/kubelet/pki/kubelet.key")
+	g.Expect(errors.Join(certificateErr, keyErr)).To(Succeed())
+	g.Expect(tls.X509KeyPair(certificate, key)).Error().NotTo(HaveOccurred())
 	g.Expect(readFromArchive(root, "kind/version")).To(BeEquivalentTo("v1.34.3"))
 }
 

@@ -10,6 +10,8 @@ import (
 	"path"
 	"path/filepath"
 
+	"k8s.io/client-go/util/cert"
+
 	"probe-conformance/internal/release"
 )
 
@@ -46,7 +48,14 @@ func writeRoot(ctx context.Context, w io.Writer, version release.Version, p part
 	if err != nil {
 		return fmt.Errorf("making the control plane's images: %w", err)
 	}
+	// Each kubelet would spend half a second on making its own, which nothing verifies either.
+	certificate, key, err := cert.GenerateSelfSignedCertKey("kubelet", nil, nil)
+	if err != nil {
+		return fmt.Errorf("making the kubelets' serving certificate: %w", err)
+	}
 	err = writeFiles(archive, append(images,
+		file{"var/lib/kubelet/pki/kubelet.crt", 0o644, certificate},
+		file{"var/lib/kubelet/pki/kubelet.key", 0o600, key},
 		file{"kind/version", 0o644, []byte(version.Tag())},
 		file{"kind/manifests/default-storage.yaml", 0o644, embeddedFile("files/default-storage.yaml")},
 		file{"kind/bin/import-images", 0o755, embeddedFile("files/import-images")},
@@ -63,14 +72,19 @@ func writeRoot(ctx context.Context, w io.Writer, version release.Version, p part
 
 // programs maps each program's place in the node to its path here.
 func (p parts) programs() map[string]string {
-	sources := map[string]string{"kind/programs/etcd": p.etcd, "kind/programs/coredns": p.coreDNS}
+	sources := map[string]string{inLayer("etcd"): p.etcd, inLayer("coredns"): p.coreDNS}
 	for _, name := range podPrograms {
-		sources["kind/programs/"+name] = filepath.Join(p.kubernetes, name)
+		sources[inLayer(name)] = filepath.Join(p.kubernetes, name)
 	}
 	for _, name := range nodePrograms {
 		sources["usr/bin/"+name] = filepath.Join(p.kubernetes, name)
 	}
 	return sources
+}
+
+// inLayer is where files/import-images finds the program of a pod.
+func inLayer(program string) string {
+	return path.Join("kind/layers", program, "usr/local/bin", program)
 }
 
 func writeFiles(archive *tar.Writer, files ...file) error {

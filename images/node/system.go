@@ -38,7 +38,20 @@ var hostUnits = []string{
 	"usr/lib/systemd/system/multi-user.target.wants/*",
 	"usr/lib/systemd/system/sockets.target.wants/*initctl*",
 	"usr/lib/systemd/system/sockets.target.wants/*udev*",
+	"usr/lib/systemd/system/sysinit.target.wants/*mount",
+	"usr/lib/systemd/system/sysinit.target.wants/systemd-pcr*",
+	"usr/lib/systemd/system/sysinit.target.wants/systemd-random-seed.service",
 	"usr/lib/systemd/system/sysinit.target.wants/systemd-tmpfiles-setup.service",
+	"usr/lib/systemd/system/sysinit.target.wants/systemd-tpm2-*",
+	"usr/lib/systemd/system-generators/*",
+}
+
+// updateUnits would redo on every node what installing the packages has done.
+var updateUnits = []string{
+	"usr/lib/systemd/system/sysinit.target.wants/ldconfig.service",
+	"usr/lib/systemd/system/sysinit.target.wants/systemd-journal-catalog-update.service",
+	"usr/lib/systemd/system/sysinit.target.wants/systemd-sysusers.service",
+	"usr/lib/systemd/system/sysinit.target.wants/systemd-update-done.service",
 }
 
 // systemLinks maps each link to its target.
@@ -128,7 +141,7 @@ func furnish(root string, kindFiles fs.FS) error {
 			return err
 		}
 	}
-	return errors.Join(remove(root, ballast), remove(root, hostUnits), link(root, systemLinks))
+	return errors.Join(remove(root, ballast), remove(root, hostUnits), remove(root, updateUnits), link(root, systemLinks))
 }
 
 // overlay copies files over root. A Go module keeps no modes, so whatever is in a bin folder is made executable.

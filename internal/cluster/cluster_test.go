@@ -68,7 +68,8 @@ func TestTuningYieldsToTheTopologyAndLeavesItUnchanged(t *testing.T) {
 kind: ClusterConfiguration
 etcd: {local: {extraArgs: {unsafe-no-fsync: "true"}}}
 scheduler: {extraArgs: {leader-elect: "false"}}
-controllerManager: {extraArgs: {leader-elect: "false", kube-api-qps: "200", kube-api-burst: "400"}}`), "the user's"))
+controllerManager: {extraArgs: {leader-elect: "false", kube-api-qps: "200", kube-api-burst: "400",
+  tls-cert-file: /etc/kubernetes/pki/apiserver.crt, tls-private-key-file: /etc/kubernetes/pki/apiserver.key}}`), "the user's"))
 
 	built := Spec{Topology: topology, Image: NodeImage{built: true}}.kindConfig("name")
 	g.Expect(built.Networking.DisableDefaultCNI).To(BeTrue())

@@ -46,7 +46,8 @@ func (h *Host) runKind(ctx context.Context, request kindRequest) error {
 		return err
 	}
 	cmd := process.Command(ctx, append(h.engine.Launcher(), self)...)
-	cmd.Env = append(append(cmd.Env, h.engine.Env()...), kindHelper.Env())
+	cmd.Env = append(append(cmd.Env, h.engine.Env()...), kindHelper.Env(),
+		"GOGC=400") // kind starts the engine's client some hundred times, each for a moment.
 	var output, reason bytes.Buffer
 	cmd.Stdout, cmd.Stderr = &output, &reason
 	stdin, err := cmd.StdinPipe()

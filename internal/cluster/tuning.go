@@ -47,6 +47,9 @@ func controlPlaneFlags(controlPlanes int) []flag {
 		{"etcd/local", "unsafe-no-fsync", "true"},
 		{"controllerManager", "kube-api-qps", "200"},
 		{"controllerManager", "kube-api-burst", "400"},
+		// It would otherwise make RSA keys for a certificate that nothing verifies.
+		{"controllerManager", "tls-cert-file", "/etc/kubernetes/pki/apiserver.crt"},
+		{"controllerManager", "tls-private-key-file", "/etc/kubernetes/pki/apiserver.key"},
 	}
 	if controlPlanes == 1 {
 		// A starved leader would lose its lease and exit.
