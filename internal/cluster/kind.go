@@ -54,7 +54,7 @@ func (h *Host) runKind(ctx context.Context, request kindRequest) error {
 	if err != nil {
 		return err
 	}
-	if err := cmd.Start(); err != nil {
+	if err := process.WithTimerSlack(cmd.Start); err != nil {
 		return err
 	}
 	if err := errors.Join(json.NewEncoder(stdin).Encode(request), cmd.Wait()); err != nil {

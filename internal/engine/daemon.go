@@ -137,7 +137,7 @@ func (d *daemon) start() error {
 	}
 	cmd.Env = append(cmd.Env, d.env()...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = "/", log, log
-	if err := cmd.Start(); err != nil {
+	if err := process.WithTimerSlack(cmd.Start); err != nil {
 		return fmt.Errorf("root may not create namespaces here (%w): use a host that allows it, or one with Docker or Podman", err)
 	}
 	d.pid = cmd.Process.Pid

@@ -14,6 +14,7 @@ import (
 
 	"probe-conformance/internal/behaviour"
 	"probe-conformance/internal/harness"
+	"probe-conformance/internal/process"
 	"probe-conformance/internal/report"
 )
 
@@ -55,7 +56,8 @@ func runWorker(ctx context.Context, task assignment, hear func(harness.Update)) 
 	argv := slices.Concat(task.Setting.Stage.Launcher, []string{self, WorkerCommand})
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	// One core's worth of scheduler is plenty for a process that waits, and dozens run at once.
-	cmd.Env = append(os.Environ(), "GOMAXPROCS=1")
+	// Most live for seconds, too few for their garbage to matter.
+	cmd.Env = append(os.Environ(), "GOMAXPROCS=1", "GOGC=200")
 	// In a group of its own, a worker hears of Ctrl-C once, from us. A second signal would make Ginkgo skip the clean-up.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, cleanUpLimit
@@ -69,7 +71,7 @@ func runWorker(ctx context.Context, task assignment, hear func(harness.Update)) 
 	if err != nil {
 		return err
 	}
-	if err := cmd.Start(); err != nil {
+	if err := process.WithTimerSlack(cmd.Start); err != nil {
 		return err
 	}
 	// Standard input stays open: its end tells the worker that we have been killed.

@@ -13,7 +13,7 @@ const (
 	// Specs mostly wait, so their number has nothing to do with the number of cores.
 	defaultProcs = 28
 	// Starting a pod is most of what a spec costs a node. More at once only slows the specs already running.
-	maxLaunchingPods = 4
+	maxLaunchingPods = 5
 	// Each exec probe starts a process through the container runtime every second.
 	maxExecProbes = 5
 )
