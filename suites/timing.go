@@ -124,12 +124,14 @@ var _ = Describe("timing", func() {
 		})
 
 	It("A run of liveness failures survives a crash, so the next container can reach the threshold early",
-		Behaviour("timing/failures-carry-over-a-crash", Observed(workerCode), Lasting(20)),
+		Behaviour("timing/failures-carry-over-a-crash", Observed(workerCode), Lasting(26)),
 		func(ctx SpecContext) {
-			pod := h.Deploy(ctx, Pod("web", HTTP(Liveness).FailureThreshold(10).Answering(Failing)))
+			// High enough that probes of the dead container do not reach it, on a kubelet that is slow to notice the crash.
+			const threshold = 20
+			pod := h.Deploy(ctx, Pod("web", HTTP(Liveness).FailureThreshold(threshold).Answering(Failing)))
 			Eventually(ctx, pod.Boot(1)).Should(HaveFailed(3, Liveness))
 			pod.Boot(1).Crash(ctx)
 
-			Eventually(ctx, pod.Boot(2)).Should(BeKilledBefore(10, Liveness))
+			Eventually(ctx, pod.Boot(2)).Within(h.LongPatience()).Should(BeKilledBefore(threshold, Liveness))
 		})
 })

@@ -44,7 +44,9 @@ func TestPodMatchersOnGoodAndBadHistories(t *testing.T) {
 		{Survive(2, wire.Liveness), 0, map[string]Status{"B|LL": Holds, "BLL|L": Unproven, "B|LLT": Violated, "B|LXBLL": Unproven}},
 		{BeKilledBy(wire.Liveness), 1, map[string]Status{"BllT": Holds, "Bll": Unproven, "B" + long("l"): Overdue, "Bll9B": Violated}},
 		{BeKilledAfter(3, wire.Liveness), 1, map[string]Status{"BllLlllT": Holds, "BllLlT": Violated, "Bllll": Violated, "Blll": Unproven, "BLLLT": Violated}},
-		{BeKilledBefore(3, wire.Liveness), 2, map[string]Status{"BllXBlT": Holds, "BllXBlll": Violated}},
+		{BeKilledBefore(6, wire.Liveness), 2, map[string]Status{
+			"BllXBlT": Holds, "BllXBllllll": Violated, "BllX.Bllllll": Violated, "BllX..Bllllll": Untestable, "BllX..BlT": Holds,
+		}},
 		{BeReplaced(), 1, map[string]Status{"BlTXB": Holds, "BlTX_": Unproven, "B" + long("l"): Overdue}},
 		{BeGivenGrace(6 * time.Second), 1, map[string]Status{
 			"BlT......9B": Holds, "BlT.9": Violated, "BlT......": Unproven, "BlT" + long(".."): Violated, "BlT......_": Violated,

@@ -95,11 +95,28 @@ func BeKilledAfter(failures int, role wire.Role) PodMatcher {
 // BeKilledBefore waits for SIGTERM to reach one boot, after fewer failures than this.
 func BeKilledBefore(failures int, role wire.Role) PodMatcher {
 	return onPod("a kill before "+Count(failures, "failed "+string(role)+" probe"), func(v PodView) Finding {
-		if failed := v.failures(v.Probes(role)); len(failed) >= failures {
+		failed := v.failures(v.Probes(role))
+		switch {
+		case len(failed) < failures:
+			return v.killed(role)
+		case v.mostFailuresBefore(failed[0], role) >= failures:
+			return found(Untestable, "", v.moments(failed[0]), "the restart took so long that the kubelet may have reached the threshold before %s ran", v)
+		default:
 			return found(Violated, "killed-late", v.moments(failed...), "%s failed %d", v, len(failed))
 		}
-		return v.killed(role)
 	})
+}
+
+// mostFailuresBefore bounds the failures that the kubelet counted for the boot before that of probe.
+// It goes on probing a container until it notices the exit, and no journal has those probes.
+func (v PodView) mostFailuresBefore(probe wire.Entry, role wire.Role) int {
+	v.Boot = probe.Boot - 1
+	failed := v.failures(v.Probes(role))
+	if v.Boot == 0 || len(failed) == 0 {
+		return 0
+	}
+	period := time.Duration(max(1, v.spec(role).PeriodSeconds)) * time.Second
+	return len(failed) + int(probe.Time.Sub(last(failed).Time).Round(period)/period) - 1
 }
 
 // BeReplaced waits for the status to show a new container in place of one boot, in the same pod at the same address.

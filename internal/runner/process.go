@@ -56,8 +56,7 @@ func runWorker(ctx context.Context, task assignment, hear func(harness.Update)) 
 	argv := slices.Concat(task.Setting.Stage.Launcher, []string{self, WorkerCommand})
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
 	// One core's worth of scheduler is plenty for a process that waits, and dozens run at once.
-	// Most live for seconds, too few for their garbage to matter.
-	cmd.Env = append(os.Environ(), "GOMAXPROCS=1", "GOGC=200")
+	cmd.Env = append(os.Environ(), "GOMAXPROCS=1")
 	// In a group of its own, a worker hears of Ctrl-C once, from us. A second signal would make Ginkgo skip the clean-up.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, cleanUpLimit
