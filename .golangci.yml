@@ -9,6 +9,7 @@ linters:
   enable:
     - bodyclose
     - copyloopvar
+    - depguard
     - durationcheck
     - errname
     - errorlint
@@ -25,6 +26,81 @@ linters:
     - usetesting
     - wastedassign
   settings:
+    depguard:
+      # Imports point down this list, as docs/architecture.md explains. Tests may look up it.
+      rules:
+        prove:
+          files: ["**/internal/prove/**", "!$test"]
+          deny:
+            - pkg: probe-conformance/suites
+            - pkg: probe-conformance/internal/cli
+        run:
+          files: ["**/internal/run/**", "!$test"]
+          deny:
+            - pkg: probe-conformance/suites
+            - pkg: probe-conformance/internal/cli
+            - pkg: probe-conformance/internal/prove
+        kind:
+          files: ["**/internal/kind/**", "!$test"]
+          deny:
+            - pkg: probe-conformance/suites
+            - pkg: probe-conformance/internal/cli
+            - pkg: probe-conformance/internal/prove
+            - pkg: probe-conformance/internal/run
+        spec:
+          files: ["**/internal/spec/**", "!$test"]
+          deny:
+            - pkg: probe-conformance/suites
+            - pkg: probe-conformance/internal/cli
+            - pkg: probe-conformance/internal/prove
+            - pkg: probe-conformance/internal/run
+            - pkg: probe-conformance/internal/kind
+        target:
+          files: ["**/internal/target/**", "!$test"]
+          deny:
+            - pkg: probe-conformance/suites
+            - pkg: probe-conformance/internal/cli
+            - pkg: probe-conformance/internal/prove
+            - pkg: probe-conformance/internal/run
+            - pkg: probe-conformance/internal/kind
+            - pkg: probe-conformance/internal/spec
+        judge:
+          files: ["**/internal/judge/**", "!$test"]
+          deny:
+            - pkg: probe-conformance/suites
+            - pkg: probe-conformance/internal/cli
+            - pkg: probe-conformance/internal/prove
+            - pkg: probe-conformance/internal/run
+            - pkg: probe-conformance/internal/kind
+            - pkg: probe-conformance/internal/spec
+            - pkg: probe-conformance/internal/target
+            # Judging does no I/O.
+            - pkg: k8s.io/client-go
+            - pkg: net/http
+            - pkg: os
+        witness:
+          files: ["**/internal/witness/**", "!$test"]
+          deny:
+            - pkg: probe-conformance/suites
+            - pkg: probe-conformance/internal/cli
+            - pkg: probe-conformance/internal/prove
+            - pkg: probe-conformance/internal/run
+            - pkg: probe-conformance/internal/kind
+            - pkg: probe-conformance/internal/spec
+            - pkg: probe-conformance/internal/target
+            - pkg: probe-conformance/internal/judge
+        report:
+          files: ["**/internal/report/**", "!$test"]
+          deny:
+            - pkg: probe-conformance/suites
+            - pkg: probe-conformance/internal/cli
+            - pkg: probe-conformance/internal/prove
+            - pkg: probe-conformance/internal/run
+            - pkg: probe-conformance/internal/kind
+            - pkg: probe-conformance/internal/spec
+            - pkg: probe-conformance/internal/target
+            - pkg: probe-conformance/internal/judge
+            - pkg: probe-conformance/internal/witness
     errcheck:
       # Nothing can be done about a terminal that takes no more output.
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]

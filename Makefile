@@ -3,12 +3,12 @@
 BIN     := bin/probe-conformance
 PREFIX  ?= $(if $(filter 0,$(shell id -u)),/usr/local,$(HOME)/.local)
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo devel)
-LDFLAGS  = -s -w -X probe-conformance/internal/cli.version=$(VERSION)
+LDFLAGS  = -s -w -X probe-conformance/internal/run.toolVersion=$(VERSION)
 
 export CGO_ENABLED := 0
 
-WITNESSES       := $(addprefix internal/witnessimage/bin/witness-,amd64 arm64)
-WITNESS_SOURCES := go.mod $(filter-out %_test.go,$(wildcard images/witness/*.go internal/witness/*.go internal/wire/*.go))
+WITNESSES       := $(addprefix internal/witness/image/bin/witness-,amd64 arm64)
+WITNESS_SOURCES := go.mod $(filter-out %_test.go,$(wildcard images/witness/*.go internal/witness/*.go internal/witness/wire/*.go))
 PLATFORMS       := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 
 # $(call option,flag,VARIABLE) passes a variable on as it was typed, so that a regexp keeps its $, | and quotes.
@@ -28,14 +28,18 @@ help: ## List the targets
 e2e: build ## Run the suite on new kind clusters [K8S= FOCUS= SKIP= CONFIG= KEEP=1 STRICT=1 REPORT_DIR= NODE_IMAGE= ARGS=]
 	@exec $(BIN) e2e $(call option,k8s,K8S) $(call option,config,CONFIG) $(call option,node-image,NODE_IMAGE) $(call switch,keep,KEEP) $(RUN_FLAGS) $(value ARGS)
 
-prove: build bin/meddler ## Check that the suite catches known bugs and injected faults [CASE=name,name REPORT_DIR=]
+prove: build bin/fault-webhook ## Check that the suite catches known bugs and injected faults [CASE=name,name REPORT_DIR=]
 	@exec $(BIN) prove $(call option,case,CASE) $(call option,report-dir,REPORT_DIR)
 
 track-record: build ## Write docs/track-record.md from what `make prove` saved [REPORT_DIR=]
 	@exec $(BIN) prove --saved --page docs/track-record.md $(call option,report-dir,REPORT_DIR)
 
-bin/meddler: go.mod $(filter-out %_test.go,$(wildcard images/meddler/*.go internal/meddler/*.go internal/meddler/proxy/*.go))
-	GOOS=linux go build -buildvcs=false -ldflags '-s -w' -o $@ ./images/meddler
+bin/fault-webhook: go.mod $(filter-out %_test.go,$(wildcard images/fault-webhook/*.go internal/prove/webhook/*.go internal/prove/webhook/proxy/*.go))
+	GOOS=linux go build -buildvcs=false -ldflags '-s -w' -o $@ ./images/fault-webhook
+
+# The same program, for those who name it with --meddler.
+bin/meddler: bin/fault-webhook
+	cp $< $@
 
 matrix: build ## Run e2e on each cell of matrix.json, or on each version given [K8S="1.33.4 1.34.3" CONFIG= FOCUS= SKIP= STRICT=1 REPORT_DIR= ARGS=]
 	@exec $(BIN) matrix $(call option,k8s,K8S) $(call option,config,CONFIG) $(RUN_FLAGS) $(value ARGS)
@@ -44,13 +48,13 @@ bench: build ## Measure the shared-cluster specs, run after run, on one kind clu
 	@exec $(BIN) bench $(call option,k8s,K8S) $(call option,runs,RUNS) $(call option,busy-runs,BUSY_RUNS) $(call option,report-dir,REPORT_DIR)
 
 docs: ## Write docs/behaviours.md from the specs and the list of known bugs
-	go test ./internal/catalogpage -update
+	go test ./tools/catalog -update
 
 build: $(WITNESSES) ## Build bin/probe-conformance
 	go build -buildvcs=false -ldflags '$(LDFLAGS)' -o $(BIN) ./cmd/probe-conformance
 
 # The image's tag is a hash of these files, so nothing about the machine or the checkout may reach them.
-internal/witnessimage/bin/witness-%: $(WITNESS_SOURCES)
+internal/witness/image/bin/witness-%: $(WITNESS_SOURCES)
 	GOOS=linux GOARCH=$* GOAMD64=v1 GOARM64=v8.0 go build -trimpath -buildvcs=false -ldflags '-s -w -buildid=' -o $@ ./images/witness
 
 test: $(WITNESSES) ## Run the project's own tests, which need no cluster
@@ -82,5 +86,5 @@ clean: ## Remove what build and dist made
 	rm -rf bin dist $(WITNESSES)
 
 .PHONY: merge
-merge: ## Merge matrix.json's cells from REPORT_DIR/VERSION-CONFIG, and compare each with its like in [PREVIOUS=]
+merge: ## Merge the cells that `make matrix` or the nightly left in REPORT_DIR, and compare each with its like in [PREVIOUS=]
 	@go run ./tools/nightly '$(subst ','\'',$(value REPORT_DIR))' '$(subst ','\'',$(value PREVIOUS))'

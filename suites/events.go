@@ -8,17 +8,17 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	. "probe-conformance/fixtures"
-	. "probe-conformance/internal/declare"
-	h "probe-conformance/internal/harness"
-	. "probe-conformance/internal/match"
-	"probe-conformance/internal/wire"
+	. "probe-conformance/internal/judge/match"
+	. "probe-conformance/internal/spec/declare"
+	h "probe-conformance/internal/spec/harness"
+	"probe-conformance/internal/witness/wire"
 )
 
 var _ = Describe("events and metrics", func() {
 	It("Each kind of failed probe, even below its threshold, records a Warning event, Unhealthy, that names the kind",
 		Behaviour("events/unhealthy", Documented(taskDocs+"#define-a-liveness-command")),
 		func(ctx SpecContext) {
-			// A pod's Warning events are rationed, so each probe fails once only.
+			// The kubelet rate-limits a pod's Warning events, so each probe fails once only.
 			pod := h.Deploy(ctx, Pod("web",
 				HTTP(Startup).Answering(Failing, Passing), HTTP(Liveness).Answering(Failing, Passing), HTTP(Readiness).FailureThreshold(3).Answering(Failing, Passing)))
 

@@ -5,9 +5,9 @@ import (
 	. "github.com/onsi/gomega"
 
 	. "probe-conformance/fixtures"
-	. "probe-conformance/internal/declare"
-	h "probe-conformance/internal/harness"
-	. "probe-conformance/internal/match"
+	. "probe-conformance/internal/judge/match"
+	. "probe-conformance/internal/spec/declare"
+	h "probe-conformance/internal/spec/harness"
 )
 
 var _ = Describe("http headers", func() {

@@ -5,9 +5,9 @@ import (
 	. "github.com/onsi/gomega"
 
 	. "probe-conformance/fixtures"
-	. "probe-conformance/internal/declare"
-	h "probe-conformance/internal/harness"
-	. "probe-conformance/internal/match"
+	. "probe-conformance/internal/judge/match"
+	. "probe-conformance/internal/spec/declare"
+	h "probe-conformance/internal/spec/harness"
 )
 
 var _ = Describe("kubelet", func() {
@@ -29,7 +29,7 @@ var _ = Describe("kubelet", func() {
 			Eventually(ctx, pod).Should(And(BeProbedAgain(1, Readiness), BeReady(), NeverHaveRestarted()))
 		})
 
-	// A kubelet takes a container for one that it has met before only if it is over 10 s old.
+	// A restarted kubelet treats a container as one from before the restart only if the container is over 10 s old.
 	const probesToAge = 12
 
 	It("A kubelet restart leaves a container started and ready, and does not run its startup probe again",

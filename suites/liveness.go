@@ -8,9 +8,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	. "probe-conformance/fixtures"
-	. "probe-conformance/internal/declare"
-	h "probe-conformance/internal/harness"
-	. "probe-conformance/internal/match"
+	. "probe-conformance/internal/judge/match"
+	. "probe-conformance/internal/spec/declare"
+	h "probe-conformance/internal/spec/harness"
 )
 
 var _ = Describe("liveness", func() {

@@ -9,9 +9,9 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	. "probe-conformance/fixtures"
-	. "probe-conformance/internal/declare"
-	h "probe-conformance/internal/harness"
-	. "probe-conformance/internal/match"
+	. "probe-conformance/internal/judge/match"
+	. "probe-conformance/internal/spec/declare"
+	h "probe-conformance/internal/spec/harness"
 )
 
 var _ = Describe("sidecars", func() {
@@ -73,7 +73,7 @@ var _ = Describe("sidecars", func() {
 	It("A sidecar that crashes before it has started still gets its startup probe when it runs again, so a Never pod goes on",
 		Behaviour("sidecar/startup-survives-crashes", Documented(keps+"753"), WithSidecars, Pods(2), Lasting(45)),
 		func(ctx SpecContext) {
-			// A kubelet can go wrong here only if a probe falls due while the sidecar is down, so two pods take their chances.
+			// kubernetes#132826 shows only if a probe falls due while the sidecar is down. Two pods make that likelier.
 			app := func(name string, lifetime time.Duration) *corev1.Pod {
 				return Pod(name, HTTP(Startup), RestartPolicy(corev1.RestartPolicyNever),
 					Sidecar("side", Crashing(2, lifetime), HTTP(Startup).Answering(Failing), InBoot(3, Startup, Passing)))

@@ -9,10 +9,10 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	. "probe-conformance/fixtures"
-	. "probe-conformance/internal/declare"
-	h "probe-conformance/internal/harness"
-	. "probe-conformance/internal/match"
-	"probe-conformance/internal/wire"
+	. "probe-conformance/internal/judge/match"
+	. "probe-conformance/internal/spec/declare"
+	h "probe-conformance/internal/spec/harness"
+	"probe-conformance/internal/witness/wire"
 )
 
 var _ = Describe("startup", func() {
@@ -78,8 +78,8 @@ var _ = Describe("startup", func() {
 			Eventually(ctx, pod).Should(BeHeldByPostStart())
 		})
 
-	// When the restart comes matters. One kubelet bug needs a startup period to have gone by since the first container
-	// started, and another needs the next startup probe to be far off. A lifetime of a period and a bit gives both.
+	// kubernetes#102230 shows only if a startup period has passed since the first container started, and kubernetes#141155
+	// only if the next startup probe is far off. Restarting the container just after one period meets both conditions.
 	for _, restart := range []struct {
 		id        string
 		handler   Handler

@@ -2,9 +2,9 @@
 package suites
 
 import (
-	"probe-conformance/internal/behaviour"
-	"probe-conformance/internal/declare"
-	h "probe-conformance/internal/harness"
+	"probe-conformance/internal/spec/behaviour"
+	"probe-conformance/internal/spec/declare"
+	h "probe-conformance/internal/spec/harness"
 )
 
 var _ = h.Hooks()

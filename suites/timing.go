@@ -8,10 +8,10 @@ import (
 	. "github.com/onsi/gomega"
 
 	. "probe-conformance/fixtures"
-	. "probe-conformance/internal/declare"
-	h "probe-conformance/internal/harness"
-	. "probe-conformance/internal/match"
-	"probe-conformance/internal/wire"
+	. "probe-conformance/internal/judge/match"
+	. "probe-conformance/internal/spec/declare"
+	h "probe-conformance/internal/spec/harness"
+	"probe-conformance/internal/witness/wire"
 )
 
 var _ = Describe("timing", func() {
@@ -90,7 +90,7 @@ var _ = Describe("timing", func() {
 		Behaviour("timing/success-threshold", Documented(probeDocs), Lasting(16)),
 		func(ctx SpecContext) {
 			pass, fail := Passing, Failing
-			// No run of failures takes readiness away here, so a moment of it would stay to be seen.
+			// The failure threshold is too high to reach, so a container that wrongly turned ready would stay ready, and be seen.
 			pod := h.Deploy(ctx, Pod("web", HTTP(Readiness).SuccessThreshold(3).FailureThreshold(600).Answering(fail, pass, pass, fail, pass, pass, fail)))
 			Eventually(ctx, pod).Should(HaveBeenProbed(7, Readiness))
 			Eventually(ctx, pod).Should(Stay(Unready, 2, Readiness))

@@ -3,16 +3,16 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"probe-conformance/internal/bench"
-	"probe-conformance/internal/console"
-	"probe-conformance/internal/output"
-	"probe-conformance/internal/release"
+	"probe-conformance/internal/kind/release"
+	"probe-conformance/internal/prove/bench"
 	"probe-conformance/internal/report"
+	"probe-conformance/internal/report/console"
+	"probe-conformance/internal/report/output"
 	"probe-conformance/suites"
 )
 
 func newBenchCommand(s streams) *cobra.Command {
-	options := bench.Options{ToolVersion: Version()}
+	var options bench.Options
 	var kubernetes string
 	cmd := &cobra.Command{
 		Use:    "bench",

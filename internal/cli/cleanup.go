@@ -3,23 +3,22 @@ package cli
 import (
 	"context"
 	"errors"
-	"maps"
-	"slices"
 
 	"github.com/spf13/cobra"
-	"k8s.io/client-go/tools/clientcmd"
+	"github.com/spf13/pflag"
 
-	"probe-conformance/internal/cleanup"
-	"probe-conformance/internal/connect"
-	"probe-conformance/internal/console"
-	"probe-conformance/internal/gate"
-	"probe-conformance/internal/plain"
-	"probe-conformance/internal/redact"
+	"probe-conformance/internal/report"
+	"probe-conformance/internal/report/console"
+	"probe-conformance/internal/report/redact"
+	"probe-conformance/internal/run/gate"
+	"probe-conformance/internal/target"
+	"probe-conformance/internal/target/cleanup"
 )
 
 type cleanupFlags struct {
-	kubeconfig, context, namespace string
-	dryRun                         bool
+	cluster   *pflag.FlagSet
+	namespace string
+	dryRun    bool
 }
 
 func newCleanupCommand(s streams) *cobra.Command {
@@ -40,7 +39,7 @@ that run's heartbeat has been seen to stand still for ` + cleanup.Silence.String
 			return nil
 		},
 	}
-	registerCluster(cmd, &f.kubeconfig, &f.context)
+	f.cluster = registerCluster(cmd)
 	cmd.Flags().StringVarP(&f.namespace, "namespace", "n", "", "look only in this `namespace` (default: everywhere)")
 	cmd.Flags().BoolVar(&f.dryRun, "dry-run", false, "say what would be removed, and remove nothing")
 	return cmd
@@ -50,12 +49,12 @@ func (f *cleanupFlags) cleanUp(ctx context.Context, out *console.Console, redact
 	if err := gate.CheckNamespace(f.namespace); err != nil {
 		return err
 	}
-	cluster, err := connect.Find(f.kubeconfig, f.context, redactor)
+	cluster, err := target.Connect(target.GivenFlags(f.cluster), redactor)
 	if err != nil {
 		return err
 	}
 	out.Target("Cleaning up %s (%s)", cluster.Name(), cluster.Server)
-	if _, err := cluster.Version(ctx, connect.Patience); err != nil {
+	if _, err := cluster.Version(ctx, target.ConnectTimeout); err != nil {
 		return err
 	}
 	cleaner, err := cleanup.New(cluster.Config, cluster.Client)
@@ -70,7 +69,7 @@ func (f *cleanupFlags) cleanUp(ctx context.Context, out *console.Console, redact
 		out.Step("No run has left anything.")
 		return nil
 	}
-	done := out.Wait("Listening for the heartbeat of " + plain.Count(len(runs), "run"))
+	done := out.Wait("Listening for the heartbeat of " + report.Count(len(runs), "run"))
 	live, err := cleaner.Live(ctx, f.namespace, runs)
 	done()
 	if err != nil {
@@ -92,19 +91,4 @@ func (f *cleanupFlags) cleanUp(ctx context.Context, out *console.Console, redact
 		}
 	}
 	return errors.Join(errs...)
-}
-
-// registerCluster adds kubectl's flags for finding a cluster.
-func registerCluster(cmd *cobra.Command, kubeconfig, context *string) {
-	cmd.Flags().StringVar(kubeconfig, "kubeconfig", "", "the kubeconfig `file` (default: as kubectl finds it, or the cluster that this runs in)")
-	cmd.Flags().StringVar(context, "context", "", "the kubeconfig's context of this `name` (default: the current one)")
-	_ = cmd.RegisterFlagCompletionFunc("context", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
-		rules := clientcmd.NewDefaultClientConfigLoadingRules()
-		rules.ExplicitPath = *kubeconfig
-		config, err := rules.Load()
-		if err != nil {
-			return nil, cobra.ShellCompDirectiveNoFileComp
-		}
-		return slices.Sorted(maps.Keys(config.Contexts)), cobra.ShellCompDirectiveNoFileComp
-	})
 }

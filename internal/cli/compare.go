@@ -3,9 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"probe-conformance/internal/compare"
-	"probe-conformance/internal/console"
-	"probe-conformance/internal/output"
+	"probe-conformance/internal/report/console"
+	"probe-conformance/internal/report/output"
 )
 
 func newCompareCommand(s streams) *cobra.Command {
@@ -25,12 +24,12 @@ Exit status: 0 no regression; 1 a required behaviour newly fails, or more nodes 
 			if err != nil {
 				return err
 			}
-			comparison := compare.Compare(runs[0], runs[1])
-			console.New(s.Out).Comparison(comparison)
-			if err := output.PublishComparison(comparison); err != nil {
+			compared := runs[1].Saved().Against(runs[0])
+			console.New(s.Out).Comparison(compared)
+			if err := output.Publish(compared); err != nil {
 				return err
 			}
-			return exitWith(comparison.Verdict().Status)
+			return exitWith(compared.Verdict().Status)
 		},
 	}
 }

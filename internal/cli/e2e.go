@@ -5,15 +5,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"probe-conformance/internal/cluster"
-	"probe-conformance/internal/console"
-	"probe-conformance/internal/e2e"
-	"probe-conformance/internal/output"
+	"probe-conformance/internal/kind"
+	"probe-conformance/internal/report/console"
+	"probe-conformance/internal/report/output"
+	"probe-conformance/internal/run/e2e"
 	"probe-conformance/suites"
 )
 
 func newE2ECommand(s streams) *cobra.Command {
-	var run runFlags
+	var shared runFlags
 	var options e2e.Options
 	cmd := &cobra.Command{
 		Use:   "e2e",
@@ -33,25 +33,22 @@ either: it unpacks a private engine and builds the node image, and caches both.`
   probe-conformance e2e --config dual-stack --keep`,
 		Args: takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := run.validate(); err != nil {
+			if err := shared.validate(); err != nil {
 				return err
 			}
-			plan, err := e2e.NewPlan(suites.Behaviours(), run.applyTo(options))
+			options.Options = shared.Options
+			plan, err := e2e.NewPlan(suites.Behaviours(), options)
 			if err != nil {
 				return err
 			}
-			dir, err := output.PrepareDir(run.ReportDir)
+			dir, err := output.PrepareDir(shared.ReportDir)
 			if err != nil {
 				return err
 			}
-			result, err := plan.Run(cmd.Context(), dir, console.New(s.Out))
-			if err != nil {
-				return err
-			}
-			return exitWith(result.ExitStatus())
+			return exitWith(plan.Execute(cmd.Context(), dir, console.New(s.Out)).Verdict().Status)
 		},
 	}
-	run.register(cmd)
+	shared.register(cmd)
 	registerConfig(cmd, &options.Config)
 	flags := cmd.Flags()
 	flags.StringVar(&options.Kubernetes, "k8s", "", "Kubernetes `version`: 1.34.3, v1.34.3 or 1.34 (default: kind's own, or 1.34.3 where the image is built)")
@@ -62,15 +59,9 @@ either: it unpacks a private engine and builds the node image, and caches both.`
 	return cmd
 }
 
-func (f *runFlags) applyTo(options e2e.Options) e2e.Options {
-	options.Selection, options.Strict, options.Procs, options.Patience = f.Selection, f.Strict, f.Procs, f.Patience
-	options.ToolVersion = Version()
-	return options
-}
-
 func registerConfig(cmd *cobra.Command, config *string) {
-	cmd.Flags().StringVar(config, "config", cluster.DefaultConfig, "the clusters' `config`: default, nftables, dual-stack, or the path of a kind config")
-	_ = cmd.RegisterFlagCompletionFunc("config", cobra.FixedCompletions(cluster.ConfigNames(), cobra.ShellCompDirectiveDefault))
+	cmd.Flags().StringVar(config, "config", kind.DefaultConfig, "the clusters' `config`: default, nftables, dual-stack, or the path of a kind config")
+	_ = cmd.RegisterFlagCompletionFunc("config", cobra.FixedCompletions(kind.ConfigNames(), cobra.ShellCompDirectiveDefault))
 }
 
 func newDeleteCommand(s streams) *cobra.Command {
@@ -81,7 +72,7 @@ func newDeleteCommand(s streams) *cobra.Command {
 		Example: "  # Delete probe-x7k2pq-tainted and probe-x7k2pq-blackholed\n  probe-conformance e2e delete x7k2pq",
 		Args:    takes("RUN"),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			names, err := cluster.DeleteRun(cmd.Context(), args[0])
+			names, err := kind.DeleteRun(cmd.Context(), args[0])
 			for _, name := range names {
 				fmt.Fprintln(s.Out, "Deleted cluster", name)
 			}

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
@@ -9,19 +10,21 @@ import (
 	"path/filepath"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
-	"probe-conformance/internal/compare"
-	"probe-conformance/internal/console"
-	"probe-conformance/internal/gate"
-	"probe-conformance/internal/output"
 	"probe-conformance/internal/report"
+	"probe-conformance/internal/report/console"
+	"probe-conformance/internal/report/output"
+	"probe-conformance/internal/run"
+	"probe-conformance/internal/run/gate"
+	"probe-conformance/internal/target"
 	"probe-conformance/suites"
 )
 
 type gateFlags struct {
 	run         runFlags
 	options     gate.Options
-	nodesOnly   bool
+	cluster     *pflag.FlagSet
 	baseline    string
 	printReport bool
 }
@@ -57,7 +60,7 @@ Exit status: 0 everything holds; 1 a node or a required behaviour is broken; 2 c
 func (f *gateFlags) register(cmd *cobra.Command) {
 	f.run.register(cmd)
 	o, flags := &f.options, cmd.Flags()
-	registerCluster(cmd, &o.Kubeconfig, &o.Context)
+	f.cluster = registerCluster(cmd)
 	flags.StringVarP(&o.Namespace, "namespace", "n", "", "work inside this existing `namespace` (default: make and delete some)")
 	flags.StringSliceVar(&o.NamespaceLabels, "namespace-label", nil, "add this `key=value` to the namespaces that the gate makes")
 	flags.StringVar(&o.Image, "image", "", "the fixture image's `name` (default: the one that \"image save\" gives it)")
@@ -67,31 +70,28 @@ func (f *gateFlags) register(cmd *cobra.Command) {
 	flags.BoolVar(&o.RespectTaints, "respect-taints", false, "leave out tainted workers, where the sweep would tolerate their NoSchedule taints")
 	flags.IntVar(&o.MaxPods, "max-pods", 0, "the most pods at once (default: from free pod slots and quota)")
 	flags.BoolVar(&o.AllowUntested, "allow-untested", false, "do not exit 2 for a node that could not be tested")
-	flags.BoolVar(&f.nodesOnly, "nodes-only", false, "sweep the nodes, and run no spec")
+	flags.BoolVar(&f.run.Selection.NodesOnly, "nodes-only", false, "sweep the nodes, and run no spec")
 	flags.StringVar(&f.baseline, "baseline", "", "fail only on what is worse than in this earlier `report.json`")
 	flags.BoolVar(&f.printReport, "print-report", false, "end the output with report.json, on one line")
 	_ = cmd.MarkFlagFilename("baseline", "json")
 }
 
-func (f *gateFlags) newGate(out *console.Console) (*gate.Gate, error) {
+func (f *gateFlags) plan() (run.Plan, error) {
 	if err := f.run.validate(); err != nil {
-		return nil, err
+		return run.Plan{}, err
 	}
-	o := f.options
-	o.Selection, o.Strict, o.Procs, o.Patience = f.run.Selection, f.run.Strict, f.run.Procs, f.run.Patience
-	o.Selection.NodesOnly = f.nodesOnly
-	return gate.New(o, suites.Behaviours(), out)
+	f.options.Options, f.options.ConfigFlags = f.run.Options, target.GivenFlags(f.cluster)
+	return gate.NewPlan(suites.Behaviours(), f.options)
 }
 
 func (f *gateFlags) runGate(ctx context.Context, s streams) error {
-	out := console.New(s.Out)
-	g, err := f.newGate(out)
+	plan, err := f.plan()
 	if err != nil {
 		return err
 	}
-	var baseline *report.Report
+
 	if f.baseline != "" {
-		if baseline, err = report.Load(f.baseline); err != nil {
+		if plan.Baseline, err = report.Load(f.baseline); err != nil {
 			return err
 		}
 	}
@@ -103,30 +103,15 @@ func (f *gateFlags) runGate(ctx context.Context, s streams) error {
 		return fmt.Errorf("this run would overwrite its baseline %q: give another --report-dir", f.baseline)
 	}
 
-	run := g.Run(ctx, Version(), dir)
-	// The report comes first, since a pipeline that interrupts a run may kill it soon after.
-	writeErr := output.Write(dir, run)
-	cleanUpErr := g.CleanUp(ctx)
-
-	status := run.ExitStatus()
-	if run.Error == "" || len(run.NodesWith(report.Failed)) > 0 {
-		out.Summary(run, dir)
-		if baseline != nil {
-			comparison := compare.Compare(baseline, run)
-			out.Comparison(comparison)
-			status, writeErr = comparison.ExitStatus(), errors.Join(writeErr, output.PublishComparison(comparison))
-		}
-	} else {
-		fmt.Fprintln(s.Err, "probe-conformance:", oneLine(run.Error))
-	}
+	r := plan.Execute(ctx, dir, console.New(s.Out))
+	status := r.Verdict().Status
 	if f.printReport {
-		writeErr = errors.Join(writeErr, json.NewEncoder(s.Out).Encode(run.Normalized()))
+		if err := json.NewEncoder(s.Out).Encode(r.Normalized()); err != nil {
+			return &exitError{status: cmp.Or(status, report.ExitCannotJudge), cause: err}
+		}
 	}
-	if writeErr != nil && status == report.ExitHolds {
-		status = report.ExitCannotJudge
-	}
-	if err := errors.Join(writeErr, cleanUpErr); err != nil {
-		return &exitError{status: status, cause: err}
+	if r.Error != "" {
+		return &exitError{status: status, cause: errors.New(r.Error)}
 	}
 	return exitWith(status)
 }

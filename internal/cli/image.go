@@ -8,7 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"probe-conformance/internal/witnessimage"
+	"probe-conformance/internal/witness/image"
 )
 
 func newImageCommand(s streams) *cobra.Command {
@@ -28,20 +28,20 @@ func (f *imageFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringArrayVar(&f.binaries, "binary", nil, "with --gate, use the Linux build in this `file`; repeat it for each architecture (default: the running one)")
 }
 
-func (f *imageFlags) images() (witnessimage.Set, error) {
+func (f *imageFlags) images() (image.Set, error) {
 	switch {
 	case !f.gate && len(f.binaries) > 0:
-		return witnessimage.Set{}, errors.New("--binary is for the gate's own image: add --gate")
+		return image.Set{}, errors.New("--binary is for the gate's own image: add --gate")
 	case !f.gate:
-		return witnessimage.Witness()
+		return image.Witness()
 	case len(f.binaries) > 0:
-		return witnessimage.Gate(f.binaries...)
+		return image.Gate(f.binaries...)
 	}
 	self, err := os.Executable()
 	if err != nil {
-		return witnessimage.Set{}, err
+		return image.Set{}, err
 	}
-	return witnessimage.Gate(self)
+	return image.Gate(self)
 }
 
 func newImageSaveCommand(s streams) *cobra.Command {
@@ -71,7 +71,7 @@ func newImageSaveCommand(s streams) *cobra.Command {
 	}
 	which.register(cmd)
 	cmd.Flags().StringVar(&arch, "arch", runtime.GOARCH, "the nodes' architecture: amd64 or arm64")
-	_ = cmd.RegisterFlagCompletionFunc("arch", cobra.FixedCompletions(witnessimage.Architectures(), cobra.ShellCompDirectiveNoFileComp))
+	_ = cmd.RegisterFlagCompletionFunc("arch", cobra.FixedCompletions(image.Architectures(), cobra.ShellCompDirectiveNoFileComp))
 	return cmd
 }
 

@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"probe-conformance/internal/behaviour"
 	"probe-conformance/internal/report"
+	"probe-conformance/internal/spec/behaviour"
 	"probe-conformance/suites"
 )
 

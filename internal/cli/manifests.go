@@ -3,11 +3,13 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"strings"
 
 	"github.com/spf13/cobra"
 
-	"probe-conformance/internal/gate"
-	"probe-conformance/internal/manifests"
+	"probe-conformance/internal/run/gate"
+	"probe-conformance/internal/target"
+	"probe-conformance/internal/target/manifests"
 )
 
 func newManifestsCommand(s streams) *cobra.Command {
@@ -83,9 +85,11 @@ func vetGateArgs(o manifests.JobOptions, args []string) error {
 	if extra := cmd.Flags().Args(); len(extra) > 0 {
 		return fmt.Errorf("unexpected argument %q: only flags of the gate may follow --", extra[0])
 	}
+	if given := target.GivenFlags(f.cluster); len(given) > 0 {
+		flag, _, _ := strings.Cut(given[0], "=")
+		return fmt.Errorf("the Job cannot pass %s to the gate: it uses its service account", flag)
+	}
 	for flag, remedy := range map[string]string{
-		"kubeconfig": "it uses its service account",
-		"context":    "it uses its service account",
 		"report-dir": "its report is in its log",
 		"baseline":   "take the report from its log, and use `probe-conformance compare`",
 		"namespace":  "give --namespace before the --",
@@ -95,6 +99,6 @@ func vetGateArgs(o manifests.JobOptions, args []string) error {
 		}
 	}
 	f.options.Namespace, f.options.PullSecrets = o.Namespace, append(f.options.PullSecrets, o.PullSecrets...)
-	_, err := f.newGate(nil)
+	_, err := f.plan()
 	return err
 }

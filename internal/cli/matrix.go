@@ -5,26 +5,25 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"probe-conformance/internal/console"
-	"probe-conformance/internal/e2e"
-	"probe-conformance/internal/matrixrun"
-	"probe-conformance/internal/output"
+	"probe-conformance/internal/report/console"
+	"probe-conformance/internal/report/output"
+	"probe-conformance/internal/run/e2e"
 	"probe-conformance/suites"
 )
 
 func newMatrixCommand(s streams) *cobra.Command {
-	var run runFlags
+	var shared runFlags
 	var versions, config, cellsFile string
-	chooseCells := func(cmd *cobra.Command) ([]matrixrun.Cell, error) {
+	chooseCells := func(cmd *cobra.Command) ([]e2e.Cell, error) {
 		switch given := cmd.Flags().Changed; {
 		case given("k8s") && given("cells"):
 			return nil, errors.New("--k8s and --cells both choose the cells: give one of them")
 		case given("k8s"):
-			return matrixrun.CellsFor(versions, config)
+			return e2e.CellsFor(versions, config)
 		case given("config"):
 			return nil, errors.New("--config applies to the versions of --k8s: give those too, or set each cell's config in the file")
 		}
-		return matrixrun.LoadCells(cellsFile)
+		return e2e.LoadCells(cellsFile)
 	}
 	cmd := &cobra.Command{
 		Use:   "matrix",
@@ -38,29 +37,29 @@ cell that fails or cannot run, and exits with the gravest status of any.`,
   probe-conformance matrix --k8s "1.33.4 1.34.3" --focus ^startup/`,
 		Args: takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			if err := run.validate(); err != nil {
+			if err := shared.validate(); err != nil {
 				return err
 			}
 			cells, err := chooseCells(cmd)
 			if err != nil {
 				return err
 			}
-			plan, err := matrixrun.NewPlan(suites.Behaviours(), cells, run.applyTo(e2e.Options{}))
+			plan, err := e2e.NewMatrix(suites.Behaviours(), cells, shared.Options)
 			if err != nil {
 				return err
 			}
-			dir, err := output.PrepareDir(run.ReportDir)
+			dir, err := output.PrepareDir(shared.ReportDir)
 			if err != nil {
 				return err
 			}
-			status, err := plan.Run(cmd.Context(), dir, console.New(s.Out))
+			verdict, err := plan.Execute(cmd.Context(), dir, console.New(s.Out))
 			if err != nil {
 				return err
 			}
-			return exitWith(status)
+			return exitWith(verdict.Status)
 		},
 	}
-	run.register(cmd)
+	shared.register(cmd)
 	registerConfig(cmd, &config)
 	cmd.Flags().StringVar(&versions, "k8s", "", "Kubernetes `versions` to run in place of the file's cells, such as \"1.33.4 1.34\"")
 	cmd.Flags().StringVar(&cellsFile, "cells", "matrix.json", "`file` that lists the versions and configs")

@@ -11,17 +11,16 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"probe-conformance/internal/console"
-	"probe-conformance/internal/output"
-	"probe-conformance/internal/plain"
 	"probe-conformance/internal/prove"
-	"probe-conformance/internal/prove/kindlab"
+	"probe-conformance/internal/report"
+	"probe-conformance/internal/report/console"
+	"probe-conformance/internal/report/output"
 	"probe-conformance/suites"
 )
 
 type proveFlags struct {
 	Cases        []string
-	Dir, Meddler string
+	Dir, Webhook string
 	Page         string
 	List, Saved  bool
 }
@@ -64,7 +63,7 @@ Exit status: 0 every case held; 1 a case was missed or a control failed; 2 could
 	flags := cmd.Flags()
 	flags.StringSliceVar(&f.Cases, "case", nil, "the cases or sets to run, as `names` with commas between (default: all that need no compiling)")
 	flags.StringVar(&f.Dir, "report-dir", filepath.Join("reports", "prove"), "`folder` that keeps each case's latest result and report")
-	flags.StringVar(&f.Meddler, "meddler", filepath.Join("bin", "meddler"), "`path` of the program that admission faults run")
+	flags.StringVar(&f.Webhook, "meddler", filepath.Join("bin", "fault-webhook"), "`path` of the webhook program that admission faults run")
 	flags.BoolVar(&f.List, "list", false, "list the cases, and run none")
 	flags.BoolVar(&f.Saved, "saved", false, "judge the saved results, and run nothing")
 	flags.StringVar(&f.Page, "page", "", "with --saved, also write the track record to this Markdown `file`")
@@ -87,21 +86,20 @@ func runCases(ctx context.Context, s streams, f proveFlags, cases []prove.Case) 
 		return err
 	}
 	out, began := console.New(s.Out), time.Now()
-	options := kindlab.Options{Dir: dir, ToolVersion: Version(), Progress: out}
-	if slices.ContainsFunc(cases, prove.Case.NeedsMeddler) {
-		options.Meddler = f.Meddler
+	if !slices.ContainsFunc(cases, prove.Case.NeedsWebhook) {
+		f.Webhook = ""
 	}
-	out.Target("Proving the suite on %s, in new kind clusters", plain.Count(len(cases), "case"))
-	lab, err := kindlab.New(ctx, options)
+	out.Target("Proving the suite on %s, in new kind clusters", report.Count(len(cases), "case"))
+	lab, err := prove.NewKindLab(ctx, dir, f.Webhook, out)
 	if err != nil {
 		return err
 	}
 	behaviours := suites.Behaviours()
-	records, err := prove.Prover{Lab: lab, Behaviours: behaviours, Dir: dir, ToolVersion: Version(), Progress: out}.Run(ctx, cases)
+	records, err := prove.Prover{Lab: lab, Behaviours: behaviours, Dir: dir, Progress: out}.Run(ctx, cases)
 	err = errors.Join(err, lab.Close())
 
 	judgements := prove.Judge(cases, records, behaviours)
-	out.Step("\n%sIt took %s. Each case's report is in %s.", prove.Table(judgements, behaviours), plain.Duration(time.Since(began).Seconds()), dir)
+	out.Step("\n%sIt took %s. Each case's report is in %s.", prove.Table(judgements, behaviours), report.Duration(time.Since(began).Seconds()), dir)
 	if err != nil {
 		return err
 	}

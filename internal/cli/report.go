@@ -1,12 +1,15 @@
 package cli
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
-	"probe-conformance/internal/console"
-	"probe-conformance/internal/matrix"
-	"probe-conformance/internal/output"
 	"probe-conformance/internal/report"
+	"probe-conformance/internal/report/console"
+	"probe-conformance/internal/report/matrix"
+	"probe-conformance/internal/report/output"
+	"probe-conformance/internal/run/e2e"
 )
 
 func newReportCommand(s streams) *cobra.Command {
@@ -50,17 +53,14 @@ It exits 0 once the files are written, whatever the runs found, unless --check i
 
 func renderReports(out *console.Console, dir string, runs []*report.Report) error {
 	if len(runs) == 1 {
-		if err := output.Render(dir, runs[0]); err != nil {
+		if err := errors.Join(output.Render(dir, runs[0]), output.Publish(runs[0])); err != nil {
 			return err
 		}
 		out.Summary(runs[0], dir)
 		return nil
 	}
-	if err := output.WriteMatrix(dir, runs); err != nil {
-		return err
-	}
-	out.Matrix(runs, dir)
-	return nil
+	_, err := e2e.ShowMatrix(matrix.New(runs), dir, out)
+	return err
 }
 
 func loadReports(paths []string) ([]*report.Report, error) {

@@ -8,8 +8,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"probe-conformance/internal/output"
 	"probe-conformance/internal/report"
+	"probe-conformance/internal/report/output"
 	"probe-conformance/internal/report/reporttest"
 )
 

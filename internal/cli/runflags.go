@@ -2,10 +2,16 @@ package cli
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+	"k8s.io/client-go/tools/clientcmd"
 
 	"probe-conformance/internal/report"
+	"probe-conformance/internal/run"
+	"probe-conformance/internal/target"
 )
 
 const (
@@ -15,20 +21,17 @@ const (
 
 // runFlags are those that e2e and gate share.
 type runFlags struct {
-	Selection report.Selection
+	run.Options
 	ReportDir string
-	Procs     int
-	Strict    bool
-	Patience  float64
 }
 
 func (f *runFlags) register(cmd *cobra.Command) {
 	registerSelection(cmd, &f.Selection)
 	flags := cmd.Flags()
 	flags.StringVar(&f.ReportDir, "report-dir", "", "`folder` for report.json, junit.xml and index.html (default: a new one under reports/)")
-	flags.IntVar(&f.Procs, "procs", 0, "how many specs may run at once (default: chosen by the runner)")
+	flags.IntVar(&f.Procs, "procs", 0, "how many specs may run at once (default: chosen by the scheduler)")
 	flags.BoolVar(&f.Strict, "strict", false, "fail on known Kubernetes bugs too")
-	flags.Float64Var(&f.Patience, "patience", 1, "multiply every deadline by this `factor`, for a slow cluster")
+	flags.Float64Var(&f.Patience, "patience", 1, "multiply the time that specs and the sweep wait by this `factor`, for a slow cluster")
 	_ = cmd.MarkFlagDirname("report-dir")
 }
 
@@ -48,4 +51,20 @@ func registerSelection(cmd *cobra.Command, selection *report.Selection) {
 	flags.StringVar(&selection.Focus, "focus", "", "only the behaviours whose ID matches this `regexp`")
 	flags.StringVar(&selection.Skip, "skip", "", "leave out the behaviours whose ID matches this `regexp`")
 	flags.StringVar(&selection.LabelFilter, "label-filter", "", "only the behaviours whose labels match this Ginkgo `query`, such as 'http && !slow'")
+}
+
+// registerCluster adds kubectl's flags for finding a cluster.
+func registerCluster(cmd *cobra.Command) *pflag.FlagSet {
+	flags := target.ConfigFlags()
+	cmd.Flags().AddFlagSet(flags)
+	_ = cmd.RegisterFlagCompletionFunc("context", func(*cobra.Command, []string, string) ([]string, cobra.ShellCompDirective) {
+		rules := clientcmd.NewDefaultClientConfigLoadingRules()
+		rules.ExplicitPath = flags.Lookup("kubeconfig").Value.String()
+		config, err := rules.Load()
+		if err != nil {
+			return nil, cobra.ShellCompDirectiveNoFileComp
+		}
+		return slices.Sorted(maps.Keys(config.Contexts)), cobra.ShellCompDirectiveNoFileComp
+	})
+	return flags
 }

@@ -3,26 +3,12 @@ package cli
 import (
 	"fmt"
 	"runtime"
-	"runtime/debug"
 
 	"github.com/spf13/cobra"
 
-	"probe-conformance/internal/witnessimage"
+	"probe-conformance/internal/run"
+	"probe-conformance/internal/witness/image"
 )
-
-// version is set by the linker.
-var version string
-
-// Version names this build, for reports.
-func Version() string {
-	if version != "" {
-		return version
-	}
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
-		return info.Main.Version
-	}
-	return "devel"
-}
 
 func newVersionCommand(s streams) *cobra.Command {
 	return &cobra.Command{
@@ -30,12 +16,12 @@ func newVersionCommand(s streams) *cobra.Command {
 		Short: "Print the version, and the name of the fixture image",
 		Args:  takes(),
 		RunE: func(*cobra.Command, []string) error {
-			image, err := witnessimage.Name()
+			name, err := image.Name()
 			if err != nil {
-				image = "none: " + err.Error()
+				name = "none: " + err.Error()
 			}
 			_, err = fmt.Fprintf(s.Out, "probe-conformance %s (%s, %s/%s)\nfixture image: %s\n",
-				Version(), runtime.Version(), runtime.GOOS, runtime.GOARCH, image)
+				run.ToolVersion(), runtime.Version(), runtime.GOOS, runtime.GOARCH, name)
 			return err
 		},
 	}

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"probe-conformance/internal/behaviour"
-	"probe-conformance/internal/faults"
+	"probe-conformance/internal/prove/faults"
+	"probe-conformance/internal/spec/behaviour"
 )
 
 // Case is one bug or fault, and what the suite must make of it.
@@ -121,8 +121,8 @@ func Choose(all []Case, names []string) ([]Case, error) {
 	return slices.DeleteFunc(slices.Clone(all), func(c Case) bool { return !slices.ContainsFunc(names, c.answersTo) }), nil
 }
 
-// NeedsMeddler is whether the case's fault is one that the meddler program carries out.
-func (c Case) NeedsMeddler() bool {
+// NeedsWebhook is whether the case's fault is one that the fault webhook program carries out.
+func (c Case) NeedsWebhook() bool {
 	_, onAdmission := c.Fault.(faults.Admission)
 	return onAdmission
 }

@@ -5,10 +5,10 @@ import (
 	"slices"
 	"testing"
 
-	"probe-conformance/internal/behaviour"
-	"probe-conformance/internal/meddler"
-	"probe-conformance/internal/release"
+	"probe-conformance/internal/kind/release"
+	"probe-conformance/internal/prove/webhook"
 	"probe-conformance/internal/report"
+	"probe-conformance/internal/spec/behaviour"
 	"probe-conformance/suites"
 )
 
@@ -59,14 +59,14 @@ func TestCasesNameOnlyRequiredBehavioursThatExist(t *testing.T) {
 
 func TestCasesAreComplete(t *testing.T) {
 	names := Sets()
-	var meddlings []string
+	var mutations []string
 	for _, c := range Cases() {
 		if slices.Contains(names, c.Name) || c.Summary == "" {
 			t.Errorf("%s needs a name of its own and a summary", c.Name)
 		}
 		names = append(names, c.Name)
-		if c.NeedsMeddler() {
-			meddlings = append(meddlings, c.Name)
+		if c.NeedsWebhook() {
+			mutations = append(mutations, c.Name)
 		}
 		compiled := false
 		for _, setup := range []Setup{c.subject(), c.control()} {
@@ -80,7 +80,7 @@ func TestCasesAreComplete(t *testing.T) {
 			t.Errorf("%s is in the wrong set: its releases need compiling = %v", c.Name, compiled)
 		}
 	}
-	if slices.Sort(meddlings); !slices.Equal(meddlings, meddler.Names()) {
-		t.Errorf("the cases use the meddlings\n%v\nbut the meddler has\n%v", meddlings, meddler.Names())
+	if slices.Sort(mutations); !slices.Equal(mutations, webhook.Names()) {
+		t.Errorf("the cases use the mutations\n%v\nbut the fault webhook has\n%v", mutations, webhook.Names())
 	}
 }

@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"probe-conformance/internal/behaviour"
 	"probe-conformance/internal/report"
+	"probe-conformance/internal/spec/behaviour"
 )
 
 // exposure is the reverse view of one required behaviour: the cases that made it fail.

@@ -1,8 +1,8 @@
 package prove
 
-import "probe-conformance/internal/faults"
+import "probe-conformance/internal/prove/faults"
 
-// admission completes a case whose fault is the meddling of the same name.
+// admission completes a case whose fault is the mutation of the same name.
 func admission(c Case) Case {
 	c.Fault = faults.Admission(c.Name)
 	return c

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"slices"
 
-	"probe-conformance/internal/behaviour"
 	"probe-conformance/internal/report"
+	"probe-conformance/internal/spec/behaviour"
 )
 
 // Verdict is how the suite did on one case.

@@ -8,8 +8,8 @@ import (
 	"text/template"
 	"time"
 
-	"probe-conformance/internal/behaviour"
-	"probe-conformance/internal/plain"
+	"probe-conformance/internal/report/escape"
+	"probe-conformance/internal/spec/behaviour"
 )
 
 //go:embed page.md.tmpl
@@ -65,7 +65,7 @@ func Page(judgements []Judgement, all []behaviour.Behaviour) (string, error) {
 			continue
 		}
 		dates = append(dates, j.Record.At.UTC().Format(time.DateOnly))
-		versions, machines = append(versions, codeSpan(j.Record.ToolVersion)), append(machines, plain.Line(j.Record.Machine))
+		versions, machines = append(versions, codeSpan(j.Record.ToolVersion)), append(machines, escape.Line(j.Record.Machine))
 	}
 	data.Dates, data.Versions, data.Machines = distinct(dates), distinct(versions), distinct(machines)
 	for _, e := range reverse {
@@ -87,7 +87,7 @@ func distinct(items []string) string {
 var spanBreakers = strings.NewReplacer("`", "'", "|", `\|`)
 
 func codeSpan(text string) string {
-	return "`" + spanBreakers.Replace(plain.Clip(plain.Line(text), 300)) + "`"
+	return "`" + spanBreakers.Replace(escape.Clip(escape.Line(text), 300)) + "`"
 }
 
 func codeSpans(items []string) []string {

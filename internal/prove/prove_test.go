@@ -18,10 +18,10 @@ import (
 
 	"pgregory.net/rapid"
 
-	"probe-conformance/internal/behaviour"
-	"probe-conformance/internal/console"
-	"probe-conformance/internal/faults"
+	"probe-conformance/internal/prove/faults"
 	"probe-conformance/internal/report"
+	"probe-conformance/internal/report/console"
+	"probe-conformance/internal/spec/behaviour"
 )
 
 func TestMain(m *testing.M) {
@@ -140,26 +140,26 @@ type fakeLab struct {
 	during         func(Experiment) error
 }
 
-type fakeBench struct {
+type fakeTestbed struct {
 	lab   *fakeLab
 	setup Setup
 }
 
-func (l *fakeLab) Open(_ context.Context, setup Setup, _ []behaviour.Behaviour) (Bench, error) {
+func (l *fakeLab) Open(_ context.Context, setup Setup, _ []behaviour.Behaviour) (Testbed, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.opened = append(l.opened, setup)
-	return fakeBench{l, setup}, l.openErr
+	return fakeTestbed{l, setup}, l.openErr
 }
 
-func (b fakeBench) Close() error {
+func (b fakeTestbed) Close() error {
 	b.lab.mu.Lock()
 	defer b.lab.mu.Unlock()
 	b.lab.closed = append(b.lab.closed, b.setup)
 	return nil
 }
 
-func (b fakeBench) Run(_ context.Context, e Experiment) (results []report.Result, err error) {
+func (b fakeTestbed) Run(_ context.Context, e Experiment) (results []report.Result, err error) {
 	b.lab.mu.Lock()
 	b.lab.tried = append(b.lab.tried, e.Name)
 	b.lab.mu.Unlock()
@@ -187,7 +187,7 @@ func (b fakeBench) Run(_ context.Context, e Experiment) (results []report.Result
 func prove(ctx context.Context, t *testing.T, lab *fakeLab, cases ...Case) ([]Judgement, error) {
 	t.Helper()
 	dir := t.TempDir()
-	records, runErr := Prover{Lab: lab, Behaviours: declared, Dir: dir, ToolVersion: "test", Progress: console.New(io.Discard)}.Run(ctx, cases)
+	records, runErr := Prover{Lab: lab, Behaviours: declared, Dir: dir, Progress: console.New(io.Discard)}.Run(ctx, cases)
 	saved, err := Load(dir, cases)
 	if err != nil || !reflect.DeepEqual(saved, records) {
 		t.Errorf("saved %v (%v), want %v", saved, err, records)

@@ -9,8 +9,8 @@ import (
 	"path/filepath"
 	"time"
 
-	"probe-conformance/internal/plain"
 	"probe-conformance/internal/report"
+	"probe-conformance/internal/report/escape"
 )
 
 // Record is what was seen when a case last ran. It holds no verdict: that is always worked out anew.
@@ -41,12 +41,12 @@ type Finding struct {
 func trialOf(c Case, results []report.Result, err error) Trial {
 	var trial Trial
 	if err != nil {
-		trial.Error = plain.Line(err.Error())
+		trial.Error = escape.Line(err.Error())
 	}
 	runs := matcher(c.runs()).MatchString
 	for _, r := range results {
 		if runs(r.ID) {
-			trial.Findings = append(trial.Findings, Finding{ID: r.ID, Level: r.Level, Outcome: r.Outcome, Symptom: r.Symptom, Headline: plain.Headline(r.Message)})
+			trial.Findings = append(trial.Findings, Finding{ID: r.ID, Level: r.Level, Outcome: r.Outcome, Symptom: r.Symptom, Headline: escape.Headline(r.Message)})
 		}
 	}
 	return trial

@@ -13,21 +13,21 @@ import (
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 
-	"probe-conformance/internal/behaviour"
-	"probe-conformance/internal/faults"
-	"probe-conformance/internal/plain"
-	"probe-conformance/internal/progress"
+	"probe-conformance/internal/prove/faults"
 	"probe-conformance/internal/report"
+	"probe-conformance/internal/report/console"
+	"probe-conformance/internal/run"
+	"probe-conformance/internal/spec/behaviour"
 )
 
 // Lab makes clusters.
 type Lab interface {
 	// Open makes the smallest clusters of this setup that can run the behaviours.
-	Open(ctx context.Context, setup Setup, behaviours []behaviour.Behaviour) (Bench, error)
+	Open(ctx context.Context, setup Setup, behaviours []behaviour.Behaviour) (Testbed, error)
 }
 
-// Bench is running clusters. Several experiments may use it at once.
-type Bench interface {
+// Testbed is running clusters. Several experiments may use it at once.
+type Testbed interface {
 	Run(ctx context.Context, experiment Experiment) ([]report.Result, error)
 	Close() error
 }
@@ -42,8 +42,8 @@ type Experiment struct {
 }
 
 const (
-	// Specs mostly wait, so experiments share a bench up to about the load of one ordinary run, counted in pods.
-	benchCapacity = 40
+	// Specs mostly wait, so experiments share a testbed up to about the load of one ordinary run, counted in pods.
+	testbedCapacity = 40
 	// Starting pods is what costs a node. Many at once would slow specs enough to fail them for the wrong reason.
 	pausePerPod = 400 * time.Millisecond
 	// A replay's cluster is small, and spends its time waiting to come up.
@@ -55,17 +55,16 @@ type Prover struct {
 	Lab        Lab
 	Behaviours []behaviour.Behaviour
 	// Dir gets each case's record as soon as it is complete.
-	Dir         string
-	ToolVersion string
-	Progress    progress.Reporter
+	Dir      string
+	Progress *console.Console
 }
 
 // session is one call of Run.
 type session struct {
 	Prover
 	cases []Case
-	// quieten says that the machine has room for other clusters.
-	quieten func()
+	// makeRoom says that the machine has room for other clusters.
+	makeRoom func()
 
 	mu                 sync.Mutex
 	subjects, controls map[string]Trial
@@ -90,9 +89,9 @@ func (p Prover) Run(ctx context.Context, cases []Case) (Records, error) {
 	var faulting sync.WaitGroup
 	if slices.ContainsFunc(cases, func(c Case) bool { return !c.isReplay() }) {
 		quiet := make(chan struct{})
-		s.quieten = sync.OnceFunc(func() { close(quiet) })
+		s.makeRoom = sync.OnceFunc(func() { close(quiet) })
 		faulting.Go(func() {
-			defer s.quieten()
+			defer s.makeRoom()
 			faultsErr = s.useSetup(ctx, shared)
 		})
 		<-quiet
@@ -126,12 +125,12 @@ func (s *session) useSetup(ctx context.Context, setup Setup) error {
 	behaviours := matching(s.Behaviours, strings.Join(patterns, "|"))
 
 	var results []report.Result
-	bench, openErr := s.Lab.Open(ctx, setup, behaviours)
+	testbed, openErr := s.Lab.Open(ctx, setup, behaviours)
 	err := openErr
 	if err == nil {
-		done := s.Progress.Wait(fmt.Sprintf("Running %s on %s", plain.Count(len(behaviours), "behaviour"), setup))
+		done := s.Progress.Wait(fmt.Sprintf("Running %s on %s", report.Count(len(behaviours), "behaviour"), setup))
 		name := strings.TrimSuffix("v"+setup.Version+"-"+setup.GateOff, "-")
-		results, err = bench.Run(ctx, Experiment{Name: name, Behaviours: behaviours})
+		results, err = testbed.Run(ctx, Experiment{Name: name, Behaviours: behaviours})
 		done()
 	}
 	for _, c := range s.cases {
@@ -146,28 +145,28 @@ func (s *session) useSetup(ctx context.Context, setup Setup) error {
 		return nil // the cases' verdicts tell of it
 	}
 	if err == nil {
-		s.runFaults(ctx, bench, faulted)
+		s.runFaults(ctx, testbed, faulted)
 	}
-	return bench.Close()
+	return testbed.Close()
 }
 
 // runFaults runs the cases that keep to their namespaces side by side, and those that hold a node one after another.
 // Those that need the whole cluster come first if they fill the machine, and last if they only wait.
-func (s *session) runFaults(ctx context.Context, bench Bench, cases []Case) {
+func (s *session) runFaults(ctx context.Context, testbed Testbed, cases []Case) {
 	if len(cases) == 0 {
 		return
 	}
-	defer s.Progress.Wait("Trying " + plain.Count(len(cases), "fault"))()
-	usable, spoil := context.WithCancelCause(ctx)
-	defer spoil(nil)
+	defer s.Progress.Wait("Trying " + report.Count(len(cases), "fault"))()
+	usable, giveUp := context.WithCancelCause(ctx)
+	defer giveUp(nil)
 	try := func(c Case) {
 		if usable.Err() != nil {
 			s.note(ctx, c, s.subjects, trialOf(c, nil, context.Cause(usable)))
 			return
 		}
-		results, err := bench.Run(ctx, Experiment{Name: c.Name, Behaviours: matching(s.Behaviours, c.runs()), Fault: c.Fault})
+		results, err := testbed.Run(ctx, Experiment{Name: c.Name, Behaviours: matching(s.Behaviours, c.runs()), Fault: c.Fault})
 		if errors.Is(err, faults.ErrNotUndone) {
-			spoil(fmt.Errorf("not tried, since the fault %s may still be in the cluster", c.Name))
+			giveUp(fmt.Errorf("not tried, since the fault %s may still be in the cluster", c.Name))
 		}
 		s.note(ctx, c, s.subjects, trialOf(c, results, err))
 	}
@@ -186,7 +185,7 @@ func (s *session) runFaults(ctx context.Context, bench Bench, cases []Case) {
 		}
 	}
 
-	capacity := semaphore.NewWeighted(benchCapacity)
+	capacity := semaphore.NewWeighted(testbedCapacity)
 	reserve := func(c Case) (release func()) {
 		load := s.loadOf(c)
 		// Every holder ends when ctx does, so this needs no way out of its own.
@@ -214,7 +213,7 @@ func (s *session) runFaults(ctx context.Context, bench Bench, cases []Case) {
 	}
 	running.Wait()
 
-	s.quieten()
+	s.makeRoom()
 	for _, c := range clusterWide {
 		try(c)
 	}
@@ -227,7 +226,7 @@ func (s *session) loadOf(c Case) int64 {
 	for _, b := range matching(s.Behaviours, c.runs()) {
 		load += b.Cost.Pods + b.Cost.ExecProbes
 	}
-	return int64(min(load, benchCapacity/2))
+	return int64(min(load, testbedCapacity/2))
 }
 
 // note files one of a case's two trials, and saves the case once it has both.
@@ -244,8 +243,8 @@ func (s *session) note(ctx context.Context, c Case, side map[string]Trial, trial
 		return
 	}
 	record := Record{
-		At: time.Now().UTC().Truncate(time.Second), ToolVersion: s.ToolVersion, Subject: subject, Control: control,
-		Machine: fmt.Sprintf("%s/%s, %s", runtime.GOOS, runtime.GOARCH, plain.Count(runtime.NumCPU(), "core")),
+		At: time.Now().UTC().Truncate(time.Second), ToolVersion: run.ToolVersion(), Subject: subject, Control: control,
+		Machine: fmt.Sprintf("%s/%s, %s", runtime.GOOS, runtime.GOARCH, report.Count(runtime.NumCPU(), "core")),
 	}
 	s.records[c.Name] = record
 	if err := record.save(s.Dir, c); err != nil && s.saveErr == nil {

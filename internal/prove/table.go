@@ -5,8 +5,8 @@ import (
 	"strings"
 	"text/tabwriter"
 
-	"probe-conformance/internal/behaviour"
 	"probe-conformance/internal/report"
+	"probe-conformance/internal/spec/behaviour"
 )
 
 // Table is the verdicts for a terminal. The reverse view comes with it once every fault is among them.

@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"probe-conformance/internal/plain"
+	"probe-conformance/internal/report/escape"
 )
 
 const (
@@ -61,7 +61,7 @@ func (e Event) Line() string {
 	if who = strings.TrimSpace(who); who != "" {
 		who += ": "
 	}
-	return plain.Clip(plain.Line(fmt.Sprintf("%s %6.2fs  %-9s  %s%s", mark, e.At, e.Lane, who, e.Text)), 240)
+	return escape.Clip(escape.Line(fmt.Sprintf("%s %6.2fs  %-9s  %s%s", mark, e.At, e.Lane, who, e.Text)), 240)
 }
 
 // Details explains, in safe text, a result that did not pass.
@@ -70,14 +70,14 @@ func (r Result) Details() string {
 	field := func(label string, lines ...string) {
 		for _, line := range lines {
 			if line != "" {
-				fmt.Fprintf(&out, "%-10s%s\n", label, plain.Line(line))
+				fmt.Fprintf(&out, "%-10s%s\n", label, escape.Line(line))
 				label = ""
 			}
 		}
 	}
 	field("Promise", r.Promise)
 	field("Source", r.Source)
-	field("Seen", strings.Split(plain.Block(r.Message), "\n")...)
+	field("Seen", strings.Split(escape.Block(r.Message), "\n")...)
 	if r.Bug != nil {
 		field("Known bug", r.Bug.Title+" ("+r.Bug.Versions+")", r.Bug.Link)
 	}

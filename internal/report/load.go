@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/text/encoding/unicode"
 
-	"probe-conformance/internal/plain"
+	"probe-conformance/internal/report/escape"
 )
 
 // FileName is the report's name in a run's folder.
@@ -149,9 +149,9 @@ func explain(data []byte, err error) error {
 		line := 1 + bytes.Count(data[:min(int(syntax.Offset), len(data))], []byte("\n"))
 		return fmt.Errorf("%w: bad JSON on line %d (%w)", ErrNotAReport, line, err)
 	case errors.As(err, &wrongType):
-		return fmt.Errorf("%w: %s cannot be a JSON %s", ErrNotAReport, wrongType.Field, plain.Clip(wrongType.Value, 40))
+		return fmt.Errorf("%w: %s cannot be a JSON %s", ErrNotAReport, wrongType.Field, escape.Clip(wrongType.Value, 40))
 	}
-	return fmt.Errorf("%w: %s", ErrNotAReport, plain.Clip(plain.Line(err.Error()), 200))
+	return fmt.Errorf("%w: %s", ErrNotAReport, escape.Clip(escape.Line(err.Error()), 200))
 }
 
 // validate refuses what a comparison would otherwise have to guess at.
@@ -177,6 +177,9 @@ func (r *Report) validate() error {
 		if !slices.Contains(Outcomes, node.Outcome) {
 			return fmt.Errorf("node %.80q has the unknown outcome %.40q", node.Name, node.Outcome)
 		}
+	}
+	if r.Baseline != nil {
+		return r.Baseline.validate()
 	}
 	return nil
 }

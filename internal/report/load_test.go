@@ -16,7 +16,7 @@ import (
 
 	"probe-conformance/internal/report"
 	"probe-conformance/internal/report/reporttest"
-	_ "probe-conformance/internal/seeded"
+	_ "probe-conformance/tools/seeded"
 )
 
 var encodings = []encoding.Encoding{

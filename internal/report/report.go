@@ -28,6 +28,8 @@ type Report struct {
 	// Nodes is the sweep, which only gate runs.
 	Nodes         []NodeResult `json:"nodes,omitempty"`
 	AllowUntested bool         `json:"allowUntested,omitempty"`
+	// Baseline is the earlier run that this one is judged against, without its timelines and evidence.
+	Baseline *Report `json:"baseline,omitempty"`
 }
 
 // Selection is what the user chose to run.
@@ -49,7 +51,27 @@ type Cluster struct {
 	Server        string `json:"server,omitempty"`
 	ServerVersion string `json:"serverVersion"`
 	Nodes         []Node `json:"nodes"`
+	// NodeImage is set for a cluster that the run made.
+	NodeImage *NodeImage `json:"nodeImage,omitempty"`
 }
+
+// NodeImage says how the nodes of a kind cluster were made.
+type NodeImage struct {
+	Name   string      `json:"name"`
+	Origin ImageOrigin `json:"origin"`
+	// Differences are from a default kind cluster on kindest/node.
+	Differences []string `json:"differences"`
+}
+
+// ImageOrigin is where a node image came from.
+type ImageOrigin string
+
+// The origins.
+const (
+	OfficialImage ImageOrigin = "official"
+	BuiltImage    ImageOrigin = "built"
+	GivenImage    ImageOrigin = "given"
+)
 
 // Node holds the facts about one node.
 type Node struct {

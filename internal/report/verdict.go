@@ -1,20 +1,34 @@
 package report
 
 import (
+	"slices"
 	"strings"
 
-	"probe-conformance/internal/plain"
+	"probe-conformance/internal/report/escape"
 )
 
-// Verdict is the exit status in words.
+// The exit statuses of the binary.
+const (
+	ExitHolds       = 0
+	ExitBroken      = 1
+	ExitCannotJudge = 2
+	ExitInterrupted = 130
+)
+
+// Verdict is the answer of a run. The console, the page, JUnit and the exit status all show it.
 type Verdict struct {
 	Status int
 	// Word is one or two words, and Reason the sentence that goes with them.
 	Word, Reason string
+	// Behaviours and Nodes hold, by ID and by name, the exit status that each would give alone, unless that is 0.
+	Behaviours, Nodes map[string]int
 }
 
-// knownBugWord is for a run that exits 0 although nothing required passed.
-const knownBugWord = "Known bug"
+const (
+	// knownBugWord is for a run that exits 0 although nothing required passed.
+	knownBugWord    = "Known bug"
+	cannotJudgeWord = "Could not judge"
+)
 
 // Outcome is the outcome whose symbol and colour the verdict is shown with.
 func (v Verdict) Outcome() Outcome {
@@ -30,81 +44,126 @@ func (v Verdict) Outcome() Outcome {
 	}
 }
 
-// Verdict explains ExitStatus.
+// Gravest picks among exit statuses: a failure outranks anything that could not be judged.
+func Gravest(statuses ...int) int {
+	if slices.Contains(statuses, ExitBroken) {
+		return ExitBroken
+	}
+	return min(slices.Max(append(statuses, ExitHolds)), ExitCannotJudge)
+}
+
+// objection is something that keeps a run from passing. The zero value is none.
+type objection struct {
+	status int
+	// noun is what is counted, and predicate what is said of them, as in "2 nodes" and "could not be tested".
+	noun, predicate string
+}
+
+const requiredBehaviour = "required behaviour"
+
+// Verdict judges the run: against its baseline if it has one, and else by itself.
 func (r *Report) Verdict() Verdict {
-	switch status := r.ExitStatus(); status {
-	case ExitHolds:
-		if n := r.countRequired(KnownBug); n > 0 && r.countRequired(Passed) == 0 {
-			return Verdict{status, knownBugWord, "No required behaviour held: " + plain.Count(n, "behaviour") + " hit a known Kubernetes bug, which fails a run only under --strict."}
+	v := Verdict{Behaviours: map[string]int{}, Nodes: map[string]int{}}
+	counts, statuses := map[objection]int{}, []int{}
+	record := func(statusOf map[string]int, key string, o objection) {
+		if o.status != ExitHolds {
+			counts[o]++
+			statusOf[key], statuses = Gravest(statusOf[key], o.status), append(statuses, o.status)
 		}
-		return Verdict{status, "Passed", r.whyPassed()}
-	case ExitBroken:
-		return Verdict{status, "Failed", r.whyFailed()}
-	case ExitInterrupted:
-		return Verdict{status, "Interrupted", "The run was stopped early, so this report is partial."}
+	}
+	if r.Baseline != nil {
+		comparison := r.Comparison()
+		for _, change := range comparison.Changes {
+			record(v.Behaviours, change.ID, change.objection)
+		}
+		for _, change := range comparison.NodeChanges {
+			record(v.Nodes, change.Name, change.objection)
+		}
+	} else {
+		for _, result := range r.Results {
+			record(v.Behaviours, result.ID, r.objectionTo(result))
+		}
+		for _, node := range r.Nodes {
+			record(v.Nodes, node.Name, r.objectionToNode(node))
+		}
+	}
+
+	switch v.Status = Gravest(statuses...); {
+	case r.Interrupted:
+		v.Status, v.Word, v.Reason = ExitInterrupted, "Interrupted", "The run was stopped early, so this report is partial."
+	case v.Status == ExitBroken && r.Baseline != nil:
+		v.Word, v.Reason = "Regressed", reasonFor(v.Status, counts)
+	case v.Status == ExitBroken:
+		v.Word, v.Reason = "Failed", reasonFor(v.Status, counts)
+	case r.Error != "":
+		v.Status, v.Word, v.Reason = ExitCannotJudge, cannotJudgeWord, escape.Headline(r.Error)
+	case v.Status == ExitCannotJudge:
+		v.Word, v.Reason = cannotJudgeWord, reasonFor(v.Status, counts)
+	case !r.JudgedAnything():
+		v.Status, v.Word, v.Reason = ExitCannotJudge, cannotJudgeWord, "Nothing was judged."
 	default:
-		return Verdict{status, "Could not judge", r.whyUnjudged()}
+		v.Word, v.Reason = r.whyPassed()
 	}
+	return v
 }
 
-// Breaks is whether the result makes its run fail.
-func (r Result) Breaks(strict bool) bool {
-	return r.Level == Required && (r.Outcome == Failed || r.Outcome == KnownBug && strict)
+func (r *Report) objectionTo(result Result) objection {
+	switch {
+	case result.Level != Required:
+	case result.Outcome == Failed:
+		return objection{ExitBroken, requiredBehaviour, "did not hold"}
+	case result.Outcome == KnownBug && r.Strict:
+		return objection{ExitBroken, requiredBehaviour, "hit a known Kubernetes bug, under --strict"}
+	case result.Outcome == Inconclusive:
+		return objection{ExitCannotJudge, requiredBehaviour, "could not be tested"}
+	}
+	return objection{}
 }
 
-func (r *Report) countRequired(outcome Outcome) int {
-	n := 0
-	for _, result := range r.With(outcome) {
-		if result.Level == Required {
-			n++
+func (r *Report) objectionToNode(node NodeResult) objection {
+	switch {
+	case node.Outcome == Failed:
+		return objection{ExitBroken, "node", "failed the sweep"}
+	case node.Outcome == Inconclusive && !r.AllowUntested:
+		return objection{ExitCannotJudge, "node", "could not be tested (--allow-untested accepts that)"}
+	}
+	return objection{}
+}
+
+// JudgedAnything is whether the run saw any of what it was asked about hold, or not hold.
+func (r *Report) JudgedAnything() bool {
+	if r.Selection.NodesOnly {
+		return slices.ContainsFunc(r.Nodes, func(node NodeResult) bool { return node.Outcome.Judged() })
+	}
+	return slices.ContainsFunc(r.Results, func(result Result) bool { return result.Outcome.Judged() })
+}
+
+// reasonFor words the objections that give the status.
+func reasonFor(status int, counts map[objection]int) string {
+	var reasons []string
+	for o, n := range counts {
+		if o.status == status {
+			reasons = append(reasons, Count(n, o.noun)+" "+o.predicate)
 		}
 	}
-	return n
+	slices.Sort(reasons)
+	return strings.Join(reasons, "; ") + "."
 }
 
-func (r *Report) whyPassed() string {
-	if r.Selection.NodesOnly {
-		return "Every node that was tested is healthy."
+func (r *Report) whyPassed() (word, reason string) {
+	required := func(outcome Outcome) int {
+		return len(slices.DeleteFunc(r.With(outcome), func(result Result) bool { return result.Level != Required }))
 	}
-	if n := r.countRequired(KnownBug); n > 0 {
-		return "Every required behaviour that ran holds, except " + plain.Count(n, "behaviour") + " with a known Kubernetes bug, which fails a run only under --strict."
+	const onlyStrictly = " a known Kubernetes bug, which fails a run only under --strict."
+	switch bugs := required(KnownBug); {
+	case r.Baseline != nil:
+		return "No regression", "Nothing required is worse than in the baseline."
+	case r.Selection.NodesOnly:
+		return "Passed", "Every node that was tested is healthy."
+	case bugs > 0 && required(Passed) == 0:
+		return knownBugWord, "No required behaviour held: " + Count(bugs, "behaviour") + " hit" + onlyStrictly
+	case bugs > 0:
+		return "Passed", "Every required behaviour that ran holds, except " + Count(bugs, "behaviour") + " with" + onlyStrictly
 	}
-	return "Every required behaviour that ran holds."
-}
-
-func (r *Report) whyFailed() string {
-	var reasons []string
-	if n := r.countRequired(Failed); n > 0 {
-		reasons = append(reasons, plain.Count(n, "required behaviour")+" did not hold")
-	}
-	if n := r.countRequired(KnownBug); n > 0 && r.Strict {
-		reasons = append(reasons, plain.Count(n, "required behaviour")+" hit a known Kubernetes bug, under --strict")
-	}
-	if n := len(r.NodesWith(Failed)); n > 0 {
-		reasons = append(reasons, "the sweep found "+plain.Count(n, "broken node"))
-	}
-	return Sentence(reasons)
-}
-
-func (r *Report) whyUnjudged() string {
-	if r.Error != "" {
-		return plain.Headline(r.Error)
-	}
-	var reasons []string
-	if n := r.countRequired(Inconclusive); n > 0 {
-		reasons = append(reasons, plain.Count(n, "required behaviour")+" could not be tested")
-	}
-	if n := len(r.NodesWith(Inconclusive)); n > 0 && !r.AllowUntested {
-		reasons = append(reasons, plain.Count(n, "node")+" could not be tested (--allow-untested accepts that)")
-	}
-	if len(reasons) == 0 {
-		return "Nothing ran."
-	}
-	return Sentence(reasons)
-}
-
-// Sentence joins a verdict's reasons, of which there is at least one.
-func Sentence(reasons []string) string {
-	text := strings.Join(reasons, "; ")
-	return strings.ToUpper(text[:1]) + text[1:] + "."
+	return "Passed", "Every required behaviour that ran holds."
 }

@@ -30,10 +30,11 @@ func TestVerdict(t *testing.T) {
 		"strict":            {[]change{bug, func(r *report.Report) { r.Strict = true }}, 1, "under --strict"},
 		"failure outranks":  {[]change{inconclusive, failed}, 1, "1 required behaviour did not hold."},
 		"inconclusive":      {[]change{passed, inconclusive}, 2, "could not be tested"},
-		"all skipped":       {[]change{add(report.Required, report.Skipped)}, 2, "Nothing ran."},
+		"all skipped":       {[]change{add(report.Required, report.Skipped)}, 2, "Nothing was judged."},
+		"an advisory doubt": {[]change{add(report.Advisory, report.Inconclusive)}, 2, "Nothing was judged."},
 		"failed set-up":     {[]change{func(r *report.Report) { r.Error = "no engine\nlog" }}, 2, "no engine"},
 		"interrupted":       {[]change{failed, func(r *report.Report) { r.Interrupted = true }}, 130, "partial"},
-		"broken node":       {[]change{inconclusive, node(report.Failed)}, 1, "The sweep found 1 broken node."},
+		"broken node":       {[]change{inconclusive, node(report.Failed)}, 1, "1 node failed the sweep."},
 		"untested node":     {[]change{passed, node(report.Inconclusive)}, 2, "--allow-untested"},
 		"untested, allowed": {[]change{passed, node(report.Inconclusive), func(r *report.Report) { r.AllowUntested = true }}, 0, "holds."},
 		"nodes only":        {[]change{node(report.Passed), func(r *report.Report) { r.Selection.NodesOnly = true }}, 0, "healthy"},
@@ -76,4 +77,10 @@ func TestExcerptLeadsUpToTheOffence(t *testing.T) {
 		">   8.00s  liveness   slow/app boot 2: passed",
 		HavePrefix(">"), HavePrefix(">"), HavePrefix(">"),
 	))
+}
+
+func TestCountsAndDurations(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect([]string{report.Duration(4.24), report.Duration(59.97), report.Duration(185)}).To(Equal([]string{"4.2s", "1m00s", "3m05s"}))
+	g.Expect([]string{report.Count(1, "node"), report.Count(0, "node")}).To(Equal([]string{"1 node", "0 nodes"}))
 }

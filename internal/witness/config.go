@@ -8,7 +8,7 @@ import (
 	"strconv"
 	"strings"
 
-	"probe-conformance/internal/wire"
+	"probe-conformance/internal/witness/wire"
 )
 
 // Config is all that a server needs.

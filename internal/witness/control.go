@@ -6,7 +6,7 @@ import (
 	"net/http"
 	"time"
 
-	"probe-conformance/internal/wire"
+	"probe-conformance/internal/witness/wire"
 )
 
 // An exit waits this long for its acknowledgement to leave.

@@ -12,7 +12,7 @@ import (
 
 	"github.com/miekg/dns"
 
-	"probe-conformance/internal/wire"
+	"probe-conformance/internal/witness/wire"
 )
 
 const (

@@ -14,7 +14,7 @@ import (
 	"strings"
 	"time"
 
-	"probe-conformance/internal/wire"
+	"probe-conformance/internal/witness/wire"
 )
 
 // An exec probe can start before the server in its container listens.

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"probe-conformance/internal/wire"
+	"probe-conformance/internal/witness/wire"
 )
 
 func (s *Server) serveHTTP(network, address string, handler http.Handler, secure bool) error {

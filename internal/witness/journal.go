@@ -11,7 +11,7 @@ import (
 	"sync"
 	"time"
 
-	"probe-conformance/internal/wire"
+	"probe-conformance/internal/witness/wire"
 )
 
 // journal writes entries to a file, which outlives the container, and to the log, which the harness follows.

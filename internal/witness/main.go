@@ -11,7 +11,7 @@ import (
 	"path/filepath"
 	"syscall"
 
-	"probe-conformance/internal/wire"
+	"probe-conformance/internal/witness/wire"
 )
 
 const usageExitCode = 64

@@ -7,7 +7,7 @@ import (
 	"os"
 	"slices"
 
-	"probe-conformance/internal/wire"
+	"probe-conformance/internal/witness/wire"
 )
 
 // rulebook picks the answers of one boot. The server's lock guards it.

@@ -12,7 +12,7 @@ import (
 	"sync"
 	"time"
 
-	"probe-conformance/internal/wire"
+	"probe-conformance/internal/witness/wire"
 )
 
 const idleAfter = 1500 * time.Millisecond

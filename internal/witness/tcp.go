@@ -5,7 +5,7 @@ import (
 	"io"
 	"net"
 
-	"probe-conformance/internal/wire"
+	"probe-conformance/internal/witness/wire"
 )
 
 // syncTCP closes the ports whose answer is a failure and opens the others. The caller holds the lock.

@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"time"
 
-	"probe-conformance/internal/wire"
+	"probe-conformance/internal/witness/wire"
 )
 
 const (

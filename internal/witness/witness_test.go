@@ -24,8 +24,8 @@ import (
 	healthpb "google.golang.org/grpc/health/grpc_health_v1"
 	"pgregory.net/rapid"
 
-	_ "probe-conformance/internal/seeded"
-	"probe-conformance/internal/wire"
+	"probe-conformance/internal/witness/wire"
+	_ "probe-conformance/tools/seeded"
 )
 
 // boot is a running witness on loopback.

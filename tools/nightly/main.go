@@ -6,11 +6,10 @@ import (
 	"fmt"
 	"os"
 
-	"probe-conformance/internal/console"
-	"probe-conformance/internal/matrixrun"
-	"probe-conformance/internal/nightly"
-	"probe-conformance/internal/output"
 	"probe-conformance/internal/report"
+	"probe-conformance/internal/report/console"
+	"probe-conformance/internal/report/output"
+	"probe-conformance/internal/run/e2e"
 )
 
 func main() {
@@ -26,7 +25,7 @@ func run(args []string) (int, error) {
 	if len(args) != 2 || args[0] == "" {
 		return 0, errors.New("name the folder that holds the cells' reports, as in `make merge REPORT_DIR=reports/nightly`")
 	}
-	cells, err := matrixrun.LoadCells("matrix.json")
+	cells, err := e2e.LoadCells("matrix.json")
 	if err != nil {
 		return 0, err
 	}
@@ -34,5 +33,6 @@ func run(args []string) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	return nightly.Merge(console.New(os.Stdout), cells, dir, args[1])
+	verdict, err := e2e.Merge(console.New(os.Stdout), cells, dir, args[1])
+	return verdict.Status, err
 }

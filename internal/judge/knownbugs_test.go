@@ -1,0 +1,44 @@
+package judge
+
+import (
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"probe-conformance/internal/report"
+)
+
+func startupResult(outcome report.Outcome, kubelet, symptom string) report.Result {
+	return report.Result{ID: "startup/reruns-after-restart", Outcome: outcome, KubeletVersion: kubelet, Symptom: symptom}
+}
+
+func TestABugIsKnownOnlyByIDVersionAndSymptom(t *testing.T) {
+	const symptom = "probed-before-startup"
+	otherSpec := startupResult(report.Failed, "v1.37.2", symptom)
+	otherSpec.ID = "startup/gates-other-probes-http"
+	for _, c := range []struct {
+		result report.Result
+		want   report.Outcome
+	}{
+		{startupResult(report.Failed, "v1.37.2", symptom), report.KnownBug},
+		{startupResult(report.Failed, "v1.35.0-eks-abc", symptom), report.KnownBug},
+		{startupResult(report.Failed, "v1.34.3", symptom), report.Failed},
+		{startupResult(report.Failed, "v1.38.0", symptom), report.Failed},
+		{startupResult(report.Failed, "", symptom), report.Failed},
+		{startupResult(report.Failed, "v1.37.2", "not-restarted"), report.Failed},
+		{startupResult(report.Inconclusive, "v1.37.2", symptom), report.Inconclusive},
+		{otherSpec, report.Failed},
+	} {
+		c.result = Outcome(c.result, "")
+		g := NewWithT(t)
+		g.Expect(c.result.Outcome).To(Equal(c.want), "%+v", c.result)
+		g.Expect(c.result.Bug != nil).To(Equal(c.want == report.KnownBug))
+	}
+}
+
+func TestABugThatDoesNotShowIsPointedOut(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(BugsNotSeen([]report.Result{startupResult(report.Passed, "v1.37.2", "")})).To(ConsistOf(ContainSubstring("141155")))
+	g.Expect(BugsNotSeen([]report.Result{startupResult(report.Passed, "v1.34.3", "")})).To(BeEmpty())
+	g.Expect(BugsNotSeen([]report.Result{startupResult(report.Inconclusive, "v1.37.2", "")})).To(BeEmpty())
+}

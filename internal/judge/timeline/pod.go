@@ -1,0 +1,119 @@
+// Package timeline holds what was observed during a spec, as plain data for matchers and reports.
+package timeline
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"probe-conformance/internal/witness/wire"
+)
+
+// Pod is the history of one pod. Its slices only grow, so a copy of the struct is a snapshot.
+type Pod struct {
+	// Name is the pod's name within the spec.
+	Name string
+	// Requested is the pod as the spec wrote it. Behaviour is judged by it, whatever admission made of it.
+	Requested corev1.PodSpec
+	States    []PodState
+	Journals  map[string]Journal
+	Gone      bool
+}
+
+// PodState is one version of a pod, and when the watch delivered it.
+type PodState struct {
+	At time.Time
+	*corev1.Pod
+}
+
+// Latest is the newest state.
+func (p Pod) Latest() PodState { return p.States[len(p.States)-1] }
+
+// Containers are the requested ones, ordinary containers first.
+func (p Pod) Containers() []corev1.Container {
+	return slices.Concat(p.Requested.Containers, p.Requested.InitContainers)
+}
+
+// Container is a requested container.
+func (p Pod) Container(name string) corev1.Container {
+	containers := p.Containers()
+	return containers[slices.IndexFunc(containers, func(c corev1.Container) bool { return c.Name == name })]
+}
+
+// Condition is one of the pod's conditions, or an empty one.
+func (s PodState) Condition(kind corev1.PodConditionType) corev1.PodCondition {
+	for _, condition := range s.Status.Conditions {
+		if condition.Type == kind {
+			return condition
+		}
+	}
+	return corev1.PodCondition{}
+}
+
+// Ready is the pod's Ready condition.
+func (s PodState) Ready() bool { return s.Condition(corev1.PodReady).Status == corev1.ConditionTrue }
+
+// Terminating is whether the pod has been deleted.
+func (s PodState) Terminating() bool { return s.DeletionTimestamp != nil }
+
+// Container is the status of one container, or an empty one.
+func (s PodState) Container(name string) ContainerState {
+	for _, status := range slices.Concat(s.Status.ContainerStatuses, s.Status.InitContainerStatuses) {
+		if status.Name == name {
+			return ContainerState{status}
+		}
+	}
+	return ContainerState{}
+}
+
+// ContainerState is a container's status.
+type ContainerState struct{ corev1.ContainerStatus }
+
+// Boot counts incarnations from 1, and is 0 before the first.
+func (c ContainerState) Boot() int {
+	if c.State.Running == nil && c.Termination() == nil {
+		return 0
+	}
+	return int(c.RestartCount) + 1
+}
+
+// Running is whether the container runs.
+func (c ContainerState) Running() bool { return c.State.Running != nil }
+
+// HasStarted is the status's started field.
+func (c ContainerState) HasStarted() bool { return c.Started != nil && *c.Started }
+
+// Termination is the most recent one, or nil.
+func (c ContainerState) Termination() *corev1.ContainerStateTerminated {
+	if c.State.Terminated != nil {
+		return c.State.Terminated
+	}
+	return c.LastTerminationState.Terminated
+}
+
+// Journal is what one container's witness has written, with no entry missing.
+type Journal struct {
+	Entries []wire.Entry
+	// Lag turns the node's clock into ours: it is the least time that any entry took to arrive.
+	Lag time.Duration
+	// Gap is set once an entry is known to be lost.
+	Gap bool
+}
+
+// Add appends an entry that arrived at the given time. It ignores one that it has already.
+func (j *Journal) Add(entry wire.Entry, arrived time.Time) {
+	switch next := len(j.Entries) + 1; {
+	case entry.Seq < next:
+	case entry.Seq > next:
+		j.Gap = true
+	default:
+		if lag := arrived.Sub(entry.Time); next == 1 || lag < j.Lag {
+			j.Lag = lag
+		}
+		j.Entries = append(j.Entries, entry)
+	}
+}
+
+// At is when an entry was written, on our clock. It is never too early.
+func (j Journal) At(entry wire.Entry) time.Time { return entry.Time.Add(j.Lag) }

@@ -1,0 +1,176 @@
+package kind
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	"sigs.k8s.io/e2e-framework/klient"
+	"sigs.k8s.io/e2e-framework/klient/k8s/resources"
+
+	"probe-conformance/internal/report"
+	"probe-conformance/internal/target"
+)
+
+const (
+	namePrefix = "probe-"
+	// setUpPatience bounds each of the two halves of a creation: kind's, and ours.
+	setUpPatience = 6 * time.Minute
+)
+
+// Spec says what cluster to make.
+type Spec struct {
+	// RunID and the topology's name together name the cluster.
+	RunID string
+	// Topology is set by CreateAll.
+	Topology     Topology
+	Image        NodeImage
+	FeatureGates FeatureGates
+
+	// LogDir, if set, gets the logs of a cluster that does not come up.
+	LogDir string
+}
+
+// Cluster is a kind cluster of ours with its nodes ready, DNS and Services working, and the witness image loaded.
+type Cluster struct {
+	Name       string
+	Kubeconfig string
+	// The connection works in this process. Another one must be started with Target.Launcher.
+	*target.Connection
+	// Target has no namespaces yet: each run makes its own.
+	Target target.Target
+	Facts  report.Cluster
+	// Nodes holds the control plane too, unlike Target.Nodes.
+	Nodes []target.Node
+
+	host  *Host
+	image NodeImage
+	// objects is for setting the cluster up.
+	objects *resources.Resources
+}
+
+// create makes a cluster. If it fails or ctx ends, nothing of the cluster is left.
+func (h *Host) create(ctx context.Context, spec Spec) (*Cluster, error) {
+	if err := errors.Join(spec.Topology.Supports(spec.Image.Version), h.checkGates(ctx, spec.Image, spec.FeatureGates), ctx.Err()); err != nil {
+		return nil, err
+	}
+	c := &Cluster{Name: namePrefix + spec.RunID + "-" + spec.Topology.Name, host: h, image: spec.Image}
+	c.Kubeconfig = h.kubeconfig(c.Name)
+	c.Target = target.Target{Cluster: c.Name, ConfigFlags: []string{"--kubeconfig=" + c.Kubeconfig}, Launcher: h.engine.Launcher()}
+	// The folder is the claim on the name, so a failure here must not delete anything.
+	if err := errors.Join(os.MkdirAll(filepath.Dir(h.folder(c.Name)), 0o700), os.Mkdir(h.folder(c.Name), 0o700)); err != nil {
+		return nil, fmt.Errorf("claiming the name %s: %w", c.Name, err)
+	}
+
+	done := h.progress.Wait(fmt.Sprintf("Creating cluster %s, of %d nodes", c.Name, len(spec.Topology.config.Nodes)))
+	err := c.bringUp(ctx, spec)
+	done()
+	switch {
+	case err == nil:
+		return c, nil
+	case ctx.Err() != nil:
+		// The engine may still be serving a request of the kind that was killed.
+		time.Sleep(time.Second)
+		err = ctx.Err()
+	default:
+		err = fmt.Errorf("cluster %s did not come up: %w%s", c.Name, err, c.saveLogs(spec.LogDir, err))
+	}
+	return nil, errors.Join(err, c.Delete())
+}
+
+func (c *Cluster) bringUp(ctx context.Context, spec Spec) error {
+	kindCtx, cancel := context.WithTimeout(ctx, setUpPatience)
+	defer cancel()
+	err := c.host.runKind(kindCtx, kindRequest{Operation: createCluster, Cluster: c.Name, Path: c.Kubeconfig, Config: spec.kindConfig(c.Name), Image: spec.Image.Name})
+	if err != nil {
+		return errors.Join(kindCtx.Err(), err)
+	}
+	if err := c.connect(); err != nil {
+		return err
+	}
+
+	ctx, cancel = context.WithTimeout(ctx, setUpPatience)
+	defer cancel()
+	nodes, err := c.awaitNodes(ctx, "get a pod subnet", len(spec.Topology.config.Nodes), hasAddresses)
+	if err != nil {
+		return err
+	}
+	if err := c.record(nodes); err != nil {
+		return err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+
+	group.Go(func() error { return c.loadWitness(ctx) })
+	group.Go(func() error { return c.blackhole(ctx, nodes) })
+	group.Go(func() error { return c.startNetwork(ctx, nodes) })
+	return group.Wait()
+}
+
+func (c *Cluster) connect() error {
+	config, err := c.Target.RESTConfig()
+	if err != nil {
+		return err
+	}
+	config.Dial = c.host.engine.Dial
+	if c.Connection, err = target.NewConnection(config); err != nil {
+		return err
+	}
+	c.Context = c.Name
+	client, err := klient.New(config)
+	if err == nil {
+		c.objects = client.Resources()
+	}
+	return err
+}
+
+// record fills in what specs and reports are told about the cluster.
+func (c *Cluster) record(nodes []corev1.Node) error {
+	version, err := c.Client.Discovery().ServerVersion()
+	if err != nil {
+		return fmt.Errorf("asking for the server's version: %w", err)
+	}
+	c.Target.ServerVersion = version.GitVersion
+	c.Facts = target.Facts(c.Name, c.Server, version.GitVersion, nodes)
+	c.Facts.NodeImage = c.image.facts()
+	for _, node := range nodes {
+		ours := c.node(node.Name)
+		ours.KubeletVersion, ours.Role = node.Status.NodeInfo.KubeletVersion, target.Role(node.Labels[target.RoleLabel])
+		c.Nodes = append(c.Nodes, ours)
+		if _, controlPlane := node.Labels[controlPlaneLabel]; !controlPlane {
+			c.Target.Nodes = append(c.Target.Nodes, ours)
+		}
+	}
+	return nil
+}
+
+func (c *Cluster) node(name string) target.Node {
+	return target.Node{Name: name, Shell: slices.Concat(c.host.engine.CLI(), []string{"exec", "--interactive", name})}
+}
+
+// ControlPlane is the first control-plane node. Its kubectl reaches the cluster as an administrator.
+func (c *Cluster) ControlPlane() target.Node { return c.node(c.Name + "-control-plane") }
+
+// Delete removes the cluster. It cannot be cancelled.
+func (c *Cluster) Delete() error { return c.host.remove(c.Name) }
+
+// saveLogs returns the end of a sentence that says where the logs are.
+func (c *Cluster) saveLogs(reportDir string, cause error) string {
+	dir := filepath.Join(reportDir, c.Name+"-logs")
+	if reportDir == "" || os.MkdirAll(dir, 0o755) != nil {
+		return ""
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
+	defer cancel()
+	// A node that is broken enough has no log to give, and the others' are still worth having.
+	_ = c.host.runKind(ctx, kindRequest{Operation: collectLogs, Cluster: c.Name, Path: dir})
+	if failure, ok := errors.AsType[*kindError](cause); ok {
+		_ = os.WriteFile(filepath.Join(dir, "create.log"), []byte(failure.output), 0o644)
+	}
+	return "; its logs are in " + dir
+}

@@ -1,0 +1,73 @@
+package kind
+
+import (
+	"context"
+	"fmt"
+	"net"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/version"
+	"sigs.k8s.io/e2e-framework/klient/k8s"
+	"sigs.k8s.io/e2e-framework/klient/wait/conditions"
+
+	"probe-conformance/internal/target"
+)
+
+const controlPlaneLabel = "node-role.kubernetes.io/control-plane"
+
+// coreDNSPlacement keeps DNS off the nodes that specs break. With one replica a name has one answer
+// at a time, and the short period spares the cluster ten seconds of waiting. It goes straight to its node's
+// API server, because a connection made before kube-proxy has set up that Service hangs for 30 s.
+const coreDNSPlacement = `
+{"spec": {"replicas": 1, "strategy": {"rollingUpdate": {"maxUnavailable": "100%"}}, "template": {"spec": {
+  "nodeSelector": {"` + controlPlaneLabel + `": ""},
+  "containers": [{"name": "coredns",
+    "env": [{"name": "KUBERNETES_SERVICE_HOST", "valueFrom": {"fieldRef": {"fieldPath": "status.hostIP"}}}, {"name": "KUBERNETES_SERVICE_PORT", "value": "6443"}],
+    "readinessProbe": {"periodSeconds": 1, "timeoutSeconds": 10, "failureThreshold": 30}}]}}}}`
+
+const readEndpointSlices = `[{"op": "add", "path": "/rules/-", "value":
+  {"apiGroups": ["discovery.k8s.io"], "resources": ["endpointslices"], "verbs": ["list", "watch"]}}]`
+
+func (c *Cluster) adjustDNS(ctx context.Context) error {
+	server, err := version.ParseGeneric(c.Target.ServerVersion)
+	if err != nil {
+		return err
+	}
+	// The CoreDNS that we build is newer than that kubeadm expects.
+	if c.image.built && server.Minor() <= 21 {
+		role := &rbacv1.ClusterRole{ObjectMeta: metav1.ObjectMeta{Name: "system:coredns"}}
+		if err := c.objects.Patch(ctx, role, k8s.Patch{PatchType: types.JSONPatchType, Data: []byte(readEndpointSlices)}); err != nil {
+			return err
+		}
+	}
+	return c.objects.Patch(ctx, coreDNS(), k8s.Patch{PatchType: types.StrategicMergePatchType, Data: []byte(coreDNSPlacement)})
+}
+
+func coreDNS() *appsv1.Deployment {
+	return &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: "coredns", Namespace: metav1.NamespaceSystem}}
+}
+
+// awaitDNS returns once CoreDNS is rolled out and every node reaches it, which also proves the node's kube-proxy and routes.
+func (c *Cluster) awaitDNS(ctx context.Context) error {
+	err := await(ctx, "CoreDNS to be ready", conditions.New(c.objects).ResourceMatch(coreDNS(), func(object k8s.Object) bool {
+		d := object.(*appsv1.Deployment)
+		want, status := *d.Spec.Replicas, d.Status
+		return status.ObservedGeneration == d.Generation && status.Replicas == want && status.UpdatedReplicas == want && status.ReadyReplicas == want
+	}))
+	if err != nil {
+		return err
+	}
+	var service corev1.Service
+	if err := c.objects.Get(ctx, "kube-dns", metav1.NamespaceSystem, &service); err != nil {
+		return fmt.Errorf("finding the DNS Service: %w", err)
+	}
+	return c.onEveryNode(ctx, func(ctx context.Context, node target.Node) error {
+		return await(ctx, "node "+node.Name+" to reach the DNS Service", func(ctx context.Context) (bool, error) {
+			return node.CanReach(ctx, net.JoinHostPort(service.Spec.ClusterIP, "53"))
+		})
+	})
+}

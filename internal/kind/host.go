@@ -1,0 +1,80 @@
+// Package kind makes kind clusters that are ready for specs, and removes them.
+package kind
+
+import (
+	"context"
+	"errors"
+	"sync"
+
+	"probe-conformance/internal/kind/cache"
+	"probe-conformance/internal/kind/engine"
+	"probe-conformance/internal/report/console"
+)
+
+// Host is where clusters are made: an engine and the cache.
+type Host struct {
+	engine   *engine.Engine
+	cache    cache.Dir
+	progress *console.Console
+}
+
+// OpenHost finds or starts an engine. Close it after deleting its clusters.
+func OpenHost(ctx context.Context, out *console.Console) (*Host, error) {
+	dir, err := cache.Open()
+	if err != nil {
+		return nil, err
+	}
+	found, err := engine.Open(ctx, dir, out)
+	if err != nil {
+		return nil, err
+	}
+	return &Host{engine: found, cache: dir, progress: out}, nil
+}
+
+// Close stops the private engine, unless a cluster remains or another run is using it.
+func (h *Host) Close() error { return h.engine.Close() }
+
+// CheckCapacity refuses topologies that the host cannot hold together.
+func (h *Host) CheckCapacity(ctx context.Context, topologies ...Topology) error {
+	nodes := 0
+	for _, topology := range topologies {
+		nodes += len(topology.config.Nodes)
+	}
+	return h.engine.CheckCapacity(ctx, nodes)
+}
+
+// CreateAll makes a cluster of each topology, side by side, and returns them in order. If one fails, none is left.
+func (h *Host) CreateAll(ctx context.Context, spec Spec, topologies ...Topology) ([]*Cluster, error) {
+	ctx, abort := context.WithCancelCause(ctx)
+	defer abort(nil)
+	clusters := make([]*Cluster, len(topologies))
+	var creations sync.WaitGroup
+	for i, topology := range topologies {
+		spec := spec
+		spec.Topology = topology
+		creations.Go(func() {
+			var err error
+			if clusters[i], err = h.create(ctx, spec); err != nil {
+				abort(err)
+			}
+		})
+	}
+	creations.Wait()
+	if err := context.Cause(ctx); err != nil {
+		return nil, errors.Join(err, DeleteAll(clusters))
+	}
+	return clusters, nil
+}
+
+// DeleteAll removes the clusters side by side. It passes over nil ones.
+func DeleteAll(clusters []*Cluster) error {
+	failures := make([]error, len(clusters))
+	var deletions sync.WaitGroup
+	for i, c := range clusters {
+		if c != nil {
+			deletions.Go(func() { failures[i] = c.Delete() })
+		}
+	}
+	deletions.Wait()
+	return errors.Join(failures...)
+}

@@ -1,0 +1,168 @@
+// Package nodeimage builds a kind node image with no registry: from Debian's packages, the node files
+// in kind's Go module, and Kubernetes from conda-forge or from source.
+package nodeimage
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"os/exec"
+	"strings"
+
+	"golang.org/x/sync/errgroup"
+
+	"probe-conformance/images/node"
+	"probe-conformance/internal/kind/cache"
+	"probe-conformance/internal/kind/debian"
+	"probe-conformance/internal/kind/engine"
+	"probe-conformance/internal/kind/process"
+	"probe-conformance/internal/kind/release"
+	"probe-conformance/internal/report/console"
+)
+
+// BuiltLabel marks the images of this package. They have no CNI manifest.
+const BuiltLabel = "probe-conformance.invalid/built"
+
+// revision is part of every cache key. Raise it when a change to this package's code alters an image.
+const revision = 5
+
+// Differences lists how a built node differs from kindest/node, for the report.
+var Differences = []string{
+	"containerd, runc and the CNI plugins are Debian's builds.",
+	"The pod network is point-to-point links with static routes, not kindnet: it has no NetworkPolicy and no egress.",
+	"etcd and CoreDNS are the same versions for every release, under the names that kubeadm asks for, and the pause program is catatonit.",
+	"The node imports its Kubernetes images when it boots, and has no storage provisioner.",
+	"containerd raises no resource limit and lowers no OOM score, since the host may not allow it.",
+}
+
+// Builder makes node images in an engine.
+type Builder struct {
+	Cache    cache.Dir
+	Engine   *engine.Engine
+	Progress *console.Console
+}
+
+// Name is the name of the release's image. It changes with the recipe.
+func Name(version release.Version) string {
+	return fmt.Sprintf("probe-conformance.invalid/node:%s-%s", version.Tag(), fingerprint(recipe(), "files/*", "programs/*"))
+}
+
+func recipe() string { return fmt.Sprint(revision, kindModule, debian.Suite) }
+
+// fingerprint hashes a text and the embedded files that match the patterns.
+func fingerprint(text string, patterns ...string) string {
+	hash := sha256.New()
+	hash.Write([]byte(text))
+	for _, pattern := range patterns {
+		names, _ := fs.Glob(node.Files, pattern) // The patterns are well formed.
+		for _, name := range names {
+			hash.Write(embeddedFile(name))
+		}
+	}
+	return fmt.Sprintf("%x", hash.Sum(nil)[:4])
+}
+
+func embeddedFile(name string) []byte {
+	content, err := node.Files.ReadFile(name)
+	if err != nil {
+		panic(err)
+	}
+	return content
+}
+
+// CheckHost says why no image can be built here, if none can.
+func CheckHost() error {
+	if err := debian.CheckHost(); err != nil {
+		return err
+	}
+	if _, err := exec.LookPath("go"); err != nil {
+		return errors.New("no Go toolchain is on PATH")
+	}
+	return nil
+}
+
+// parts are the paths of what an image is assembled from.
+type parts struct {
+	system, runtime, kubernetes, etcd, coreDNS string
+}
+
+// Build makes the release's image, unless the engine has it, and returns its name.
+func (b Builder) Build(ctx context.Context, version release.Version) (string, error) {
+	unlock, err := b.Cache.Lock(ctx, "node-"+version.String())
+	if err != nil {
+		return "", err
+	}
+	defer unlock()
+	image := Name(version)
+	if b.Engine.HasImage(ctx, image) {
+		return image, nil
+	}
+	gathered, err := b.gather(ctx, version)
+	if err != nil {
+		return "", err
+	}
+	defer b.Progress.Wait("Assembling the node image")()
+	return image, b.load(ctx, image, func(w io.Writer) error { return writeRoot(ctx, w, version, gathered) })
+}
+
+// gather overlaps the downloads with the compiles.
+func (b Builder) gather(ctx context.Context, version release.Version) (parts, error) {
+	var p parts
+	err := debian.Install(ctx, b.Cache, map[string]string{"mmdebstrap": "mmdebstrap"}, func(packages []string) {
+		b.Progress.Step("Installing with apt: %s", strings.Join(packages, ", "))
+	})
+	if err != nil {
+		return p, err
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() (err error) { p.kubernetes, err = b.kubernetes(ctx, version); return err })
+	group.Go(func() (err error) { p.system, err = b.system(ctx); return err })
+	group.Go(func() (err error) { p.runtime, err = b.runtime(ctx); return err })
+	group.Go(func() (err error) {
+		// One after the other, so that the second reuses the packages that they share.
+		if p.etcd, err = b.program(ctx, "etcd"); err == nil {
+			p.coreDNS, err = b.program(ctx, "coredns")
+		}
+		return err
+	})
+	err = group.Wait()
+	return p, err
+}
+
+// load streams a root filesystem into the engine.
+func (b Builder) load(ctx context.Context, image string, write func(io.Writer) error) error {
+	args := []string{"import"}
+	for _, setting := range []string{
+		"ENV container=docker",
+		"ENV PATH=" + searchPath,
+
+		`ENTRYPOINT ["/usr/local/bin/entrypoint", "/sbin/init"]`,
+		"STOPSIGNAL SIGRTMIN+3",
+		"LABEL " + BuiltLabel + "=true",
+	} {
+		args = append(args, "--change", setting)
+	}
+	reader, writer, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	ctx, abort := context.WithCancel(ctx)
+	defer abort()
+	cmd := b.Engine.Command(ctx, append(args, "-", image)...)
+	cmd.Stdin = reader
+	loaded := make(chan error, 1)
+	go func() {
+		_, err := process.Output(cmd)
+		loaded <- errors.Join(err, reader.Close())
+	}()
+	if err := write(writer); err != nil {
+		// The client must die before it sees the end of its input, or it would tag half an image.
+		abort()
+		return errors.Join(err, <-loaded, writer.Close())
+	}
+	return errors.Join(writer.Close(), <-loaded)
+}

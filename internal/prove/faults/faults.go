@@ -1,0 +1,113 @@
+// Package faults breaks a cluster of ours in the ways that real clusters break, and mends it again.
+// It knows nothing of specs.
+package faults
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
+
+	"probe-conformance/internal/target"
+)
+
+const (
+	settleTimeout  = 90 * time.Second
+	settleInterval = 200 * time.Millisecond
+)
+
+// Site is where a fault goes: one run's namespaces on one cluster.
+type Site struct {
+	Target  *target.Target
+	Client  kubernetes.Interface
+	Webhook *Webhook
+}
+
+// Fault is one thing wrong with a cluster.
+type Fault interface {
+	// ClusterWide is whether the fault reaches beyond the site's namespaces, so that nothing else may run beside it.
+	ClusterWide() bool
+	// inject returns once the fault is seen to be in force.
+	inject(ctx context.Context, site Site) error
+	// undo returns once the fault is seen to be gone. It copes with one that was injected only in part.
+	undo(ctx context.Context, site Site) error
+}
+
+// ErrNotUndone marks a cluster that may still have the fault, and so can prove nothing more.
+var ErrNotUndone = errors.New("the fault could not be undone")
+
+// Injection is the faults that are in force. The zero value has none.
+type Injection struct{ undos []func(context.Context) error }
+
+// Add returns once the fault is in force. Undo must follow, even after an error.
+func (i *Injection) Add(ctx context.Context, fault Fault, site Site) error {
+	if !ours(site.Target) {
+		return fmt.Errorf("cluster %s is not one that we made, so no fault may go into it", site.Target.Cluster)
+	}
+	i.undos = append(i.undos, func(ctx context.Context) error {
+		if err := fault.undo(ctx, site); err != nil {
+			return fmt.Errorf("%w in cluster %s: %w", ErrNotUndone, site.Target.Cluster, err)
+		}
+		return nil
+	})
+	if err := fault.inject(ctx, site); err != nil {
+		return fmt.Errorf("injecting the fault into cluster %s: %w", site.Target.Cluster, err)
+	}
+	return nil
+}
+
+// Undo takes every fault out again. An interruption does not stop it.
+func (i *Injection) Undo(ctx context.Context) (err error) {
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*settleTimeout)
+	defer cancel()
+	for _, undo := range slices.Backward(i.undos) {
+		err = errors.Join(err, undo(ctx))
+	}
+	i.undos = nil
+	return err
+}
+
+// Only the nodes of a cluster that we made come with a shell.
+func ours(s *target.Target) bool {
+	for _, node := range s.Nodes {
+		if len(node.Shell) == 0 {
+			return false
+		}
+	}
+	return len(s.Nodes) > 0
+}
+
+// onSharedNodes calls act for each node that ordinary specs use.
+func (s Site) onSharedNodes(ctx context.Context, act func(target.Node, *corev1.Node) error) error {
+	var errs []error
+	for _, node := range s.Target.NodesWith(target.Ordinary) {
+		object, err := s.Client.CoreV1().Nodes().Get(ctx, node.Name, metav1.GetOptions{})
+		if err == nil {
+			err = act(node, object)
+		}
+		errs = append(errs, err)
+	}
+	return errors.Join(errs...)
+}
+
+// settle polls until check has no complaint, and otherwise returns its last one.
+func settle(ctx context.Context, check func(context.Context) error) error {
+	var complaint error
+	err := wait.PollUntilContextTimeout(ctx, settleInterval, settleTimeout, true, func(ctx context.Context) (bool, error) {
+		err := check(ctx)
+		if ctx.Err() == nil {
+			complaint = err
+		}
+		return err == nil, nil
+	})
+	if err != nil && complaint != nil && ctx.Err() == nil {
+		return fmt.Errorf("after %v: %w", settleTimeout, complaint)
+	}
+	return err
+}

@@ -1,0 +1,55 @@
+package markdown
+
+import (
+	"fmt"
+
+	"probe-conformance/internal/report"
+	"probe-conformance/internal/report/matrix"
+)
+
+// Matrix gives each run's verdict, then the behaviours by run, with those that need no attention folded away.
+func Matrix(table matrix.Table) string {
+	var d document
+	d.paragraph("## Probe conformance matrix")
+	d.paragraph(verdictLine(table.Verdict()))
+
+	var runs [][]string
+	for _, column := range table.Columns {
+		verdict := column.Verdict()
+		runs = append(runs, []string{
+			text(column.Name()), verdict.Outcome().Symbol() + " " + verdict.Word, text(column.Summary()), report.Duration(column.Report.Seconds),
+		})
+	}
+	d.table([]string{"Kubernetes", "Verdict", "Behaviours", "Time"}, runs)
+	d.list("Known Kubernetes bugs", each(table.KnownBugs(), bugLine))
+
+	header := append([]string{"Behaviour"}, each(table.Columns, func(c matrix.Column) string { return text(c.Name()) })...)
+	for _, group := range table.Groups {
+		title := fmt.Sprintf("%s (%d)", group.Title, len(group.Rows))
+		rows := make([][]string, len(group.Rows))
+		for i, row := range group.Rows {
+			rows[i] = append([]string{name(row.ID, row.Level)}, each(row.Cells, cell)...)
+		}
+		if group.Quiet {
+			d.paragraph("<details><summary>" + title + "</summary>")
+			d.table(header, rows)
+			d.paragraph("</details>")
+		} else {
+			d.paragraph("### " + title)
+			d.table(header, rows)
+		}
+	}
+	return d.finish()
+}
+
+func cell(result *report.Result) string {
+	switch {
+	case result == nil:
+		return "not run"
+	case result.Outcome == report.Passed:
+		return result.Outcome.Symbol()
+	case result.Outcome == report.Skipped:
+		return result.Outcome.Word()
+	}
+	return "**" + result.Outcome.Word() + "**"
+}

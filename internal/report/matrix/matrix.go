@@ -1,0 +1,213 @@
+// Package matrix lays several runs side by side: behaviours by versions and configs.
+package matrix
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"probe-conformance/internal/report"
+)
+
+// Table is the matrix. Every behaviour of any run is in exactly one group.
+type Table struct {
+	Columns []Column
+	// Groups holds those that are not empty, the differences first.
+	Groups []Group
+	// Interrupted is set by a command that was stopped while it ran these cells.
+	Interrupted bool
+}
+
+// Column is one run.
+type Column struct {
+	Version string
+	// Variant is the config or the cluster, and a number if that is not enough to tell runs apart.
+	Variant string
+	Report  *report.Report
+}
+
+// Group is the rows that are of interest for the same reason.
+type Group struct {
+	Title string
+	// Quiet marks the rows with nothing to look into.
+	Quiet bool
+	Rows  []Row
+}
+
+// Row is one behaviour.
+type Row struct {
+	ID      string
+	Level   report.Level
+	Promise string
+	// Cells has one entry for each column, nil where that run has no result.
+	Cells []*report.Result
+}
+
+// New orders the runs by version, and groups the behaviours.
+func New(reports []*report.Report) Table {
+	table := Table{Columns: columns(reports)}
+	rows := map[string]*Row{}
+	for i, column := range table.Columns {
+		for j := range column.Report.Results {
+			result := &column.Report.Results[j]
+			if rows[result.ID] == nil {
+				rows[result.ID] = &Row{ID: result.ID, Cells: make([]*report.Result, len(reports))}
+			}
+			row := rows[result.ID]
+			row.Level, row.Promise, row.Cells[i] = result.Level, result.Promise, result
+		}
+	}
+	groups := []Group{
+		differing:  {Title: "Differences"},
+		notPassing: {Title: "Not passing in any run"},
+		partial:    {Title: "Passing wherever they ran"},
+		passing:    {Title: "Passing in every run", Quiet: true},
+		skipped:    {Title: "Skipped in every run", Quiet: true},
+	}
+	for _, id := range slices.Sorted(maps.Keys(rows)) {
+		group := &groups[table.kindOf(rows[id])]
+		group.Rows = append(group.Rows, *rows[id])
+	}
+	table.Groups = slices.DeleteFunc(groups, func(group Group) bool { return len(group.Rows) == 0 })
+	return table
+}
+
+type rowKind int
+
+const (
+	differing rowKind = iota
+	notPassing
+	partial
+	passing
+	skipped
+)
+
+// kindOf ignores a run that never started, which would otherwise make a difference of every row.
+func (t Table) kindOf(row *Row) rowKind {
+	ran := map[report.Outcome]bool{}
+	gaps := false
+	for i, cell := range row.Cells {
+		switch {
+		case t.Columns[i].CouldNotRun():
+		case cell == nil || cell.Outcome == report.Skipped:
+			gaps = true
+		default:
+			ran[cell.Outcome] = true
+		}
+	}
+	switch {
+	case len(ran) == 0:
+		return skipped
+	case len(ran) > 1 || gaps && !ran[report.Passed]:
+		return differing
+	case !ran[report.Passed]:
+		return notPassing
+	case gaps:
+		return partial
+	}
+	return passing
+}
+
+func columns(reports []*report.Report) []Column {
+	columns := make([]Column, len(reports))
+	releases := make(map[*report.Report]*version.Version, len(reports))
+	for i, r := range reports {
+		columns[i] = Column{Version: cmp.Or(r.Version(), "unknown"), Variant: r.Variant(), Report: r}
+		release, _ := version.ParseGeneric(r.Version())
+		releases[r] = cmp.Or(release, version.MajorMinor(0, 0))
+	}
+	slices.SortStableFunc(columns, func(a, b Column) int {
+		x, y := releases[a.Report], releases[b.Report]
+		return cmp.Or(
+			slices.Compare(x.Components(), y.Components()),
+			cmp.Compare(a.Variant, b.Variant),
+			a.Report.StartedAt.Compare(b.Report.StartedAt),
+		)
+	})
+	seen := map[string]int{}
+	for i := range columns {
+		name := columns[i].Name()
+		if seen[name]++; seen[name] > 1 {
+			columns[i].Variant = join(columns[i].Variant, fmt.Sprintf("run %d", seen[name]))
+		}
+	}
+	return columns
+}
+
+// Name is unique among a table's columns.
+func (c Column) Name() string { return join(c.Version, c.Variant) }
+
+func join(first, second string) string {
+	if first == "" || second == "" {
+		return first + second
+	}
+	return first + " " + second
+}
+
+// CouldNotRun is whether the run ended before it had any result.
+func (c Column) CouldNotRun() bool {
+	return len(c.Report.Results) == 0 && (c.Report.Error != "" || c.Report.Interrupted)
+}
+
+// Summary is the run's tally, or why it has none.
+func (c Column) Summary() string {
+	if c.CouldNotRun() {
+		return c.Report.Verdict().Reason
+	}
+	return c.Report.Tally()
+}
+
+// Verdict is the run's own.
+func (c Column) Verdict() report.Verdict {
+	verdict := c.Report.Verdict()
+	if c.CouldNotRun() {
+		verdict.Word = "Could not run"
+	}
+	return verdict
+}
+
+// Verdict is the gravest of the runs'.
+func (t Table) Verdict() report.Verdict {
+	count := map[int]int{}
+	for _, column := range t.Columns {
+		count[column.Report.Saved().Verdict().Status]++
+	}
+	status := report.Gravest(slices.Collect(maps.Keys(count))...)
+	v := report.Verdict{Status: status, Word: map[int]string{report.ExitHolds: "Passed", report.ExitBroken: "Failed", report.ExitCannotJudge: "Could not judge"}[status]}
+	v.Reason = fmt.Sprintf("%d of %s %s", count[status], report.Count(len(t.Columns), "run"), strings.ToLower(v.Word))
+	if unjudged := count[report.ExitCannotJudge]; status == report.ExitBroken && unjudged > 0 {
+		v.Reason += fmt.Sprintf(", and %d could not judge", unjudged)
+	}
+	if v.Reason += "."; t.Interrupted {
+		v.Status, v.Word = report.ExitInterrupted, "Interrupted"
+	}
+	return v
+}
+
+// KnownBugs lists the bugs that any run showed.
+func (t Table) KnownBugs() []report.Bug {
+	var results []report.Result
+	for _, column := range t.Columns {
+		results = append(results, column.Report.With(report.KnownBug)...)
+	}
+	var bugs []report.Bug
+	for _, group := range report.GroupByBug(results) {
+		bugs = append(bugs, group.Bug)
+	}
+	return bugs
+}
+
+// Outcomes lists those that occur in the row.
+func (r Row) Outcomes() []report.Outcome {
+	var outcomes []report.Outcome
+	for _, cell := range r.Cells {
+		if cell != nil && !slices.Contains(outcomes, cell.Outcome) {
+			outcomes = append(outcomes, cell.Outcome)
+		}
+	}
+	return outcomes
+}

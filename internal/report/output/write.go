@@ -1,0 +1,67 @@
+// Package output writes a run's files, and tells GitHub Actions about them.
+package output
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"path/filepath"
+
+	"probe-conformance/internal/report"
+	"probe-conformance/internal/report/markdown"
+	"probe-conformance/internal/report/matrix"
+	"probe-conformance/internal/report/page"
+)
+
+// Write saves report.json, index.html and junit.xml in dir. One that fails does not keep the others from being written.
+func Write(dir string, r *report.Report) error {
+	r = r.Normalized()
+	return errors.Join(saveJSON(dir, r), Render(dir, r))
+}
+
+// WriteForPeople leaves out junit.xml, for a run whose failures are intended: a CI system would take them for real ones.
+func WriteForPeople(dir string, r *report.Report) error {
+	r = r.Normalized()
+	return errors.Join(saveJSON(dir, r), savePage(dir, r))
+}
+
+// Render is Write for a report that is saved already: it leaves report.json alone.
+func Render(dir string, r *report.Report) error {
+	return errors.Join(save(dir, "junit.xml", func(w io.Writer) error { return encodeJUnit(w, r) }), savePage(dir, r))
+}
+
+func savePage(dir string, r *report.Report) error {
+	return save(dir, "index.html", func(w io.Writer) error { return page.Run(w, r) })
+}
+
+// WriteMatrix saves matrix.html and matrix.md in dir.
+func WriteMatrix(dir string, table matrix.Table) error {
+	text := markdown.Matrix(table)
+	return errors.Join(
+		writeAtomically(filepath.Join(dir, "matrix.md"), []byte(text)),
+		save(dir, "matrix.html", func(w io.Writer) error { return page.Matrix(w, table) }),
+		tellGitHub(text, nil),
+	)
+}
+
+// Publish adds a run to the step summary and annotates its failures. Outside GitHub Actions it does nothing.
+func Publish(r *report.Report) error { return tellGitHub(markdown.Run(r), runAnnotations(r)) }
+
+func save(dir, name string, render func(io.Writer) error) error {
+	var content bytes.Buffer
+	if err := render(&content); err != nil {
+		return fmt.Errorf("cannot render %s: %w", name, err)
+	}
+	return writeAtomically(filepath.Join(dir, name), content.Bytes())
+}
+
+func saveJSON(dir string, r *report.Report) error {
+	return save(dir, report.FileName, func(w io.Writer) error {
+		encoder := json.NewEncoder(w)
+		encoder.SetEscapeHTML(false)
+		encoder.SetIndent("", "  ")
+		return encoder.Encode(r)
+	})
+}

@@ -1,0 +1,88 @@
+package e2e
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"regexp"
+	"slices"
+	"strings"
+	"unicode"
+
+	"probe-conformance/internal/kind"
+)
+
+// Cell is one run of a matrix.
+type Cell struct {
+	Kubernetes string `json:"kubernetes"`
+	Config     string `json:"config"`
+}
+
+var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9.]+`)
+
+// folder is the name of the cell's reports. The number keeps apart cells that differ only in what is cleaned away.
+func (c Cell) folder(number int) string {
+	return fmt.Sprintf("%02d-%s", number, c.slug())
+}
+
+func (c Cell) slug() string {
+	return fmt.Sprintf("%.80s", unsafeInName.ReplaceAllString(c.jobFolder(), "-"))
+}
+
+// jobFolder is where the nightly workflow's job for the cell puts its report.
+func (c Cell) jobFolder() string { return c.Kubernetes + "-" + c.Config }
+
+// CellsFor makes a cell of each version in a list that spaces or commas divide.
+func CellsFor(versions, config string) ([]Cell, error) {
+	var cells []Cell
+	for _, version := range strings.FieldsFunc(versions, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
+		if cell := (Cell{version, config}); !slices.Contains(cells, cell) {
+			cells = append(cells, cell)
+		}
+	}
+	if len(cells) == 0 {
+		return nil, fmt.Errorf("--k8s %q names no version: write a list such as \"1.33.4 1.34.3\"", versions)
+	}
+	return cells, nil
+}
+
+// LoadCells reads a file like matrix.json.
+func LoadCells(path string) ([]Cell, error) {
+	content, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("the list of cells cannot be read (%w): name one with --cells, or give versions with --k8s", err)
+	}
+	cells, err := parseCells(content)
+	if err != nil {
+		return nil, fmt.Errorf(`%s is not a list of cells (%w): write {"cells": [{"kubernetes": "1.34", "config": "default"}]}`, path, err)
+	}
+	return cells, nil
+}
+
+func parseCells(content []byte) ([]Cell, error) {
+	var file struct {
+		Cells []Cell `json:"cells"`
+	}
+	decoder := json.NewDecoder(bytes.NewReader(bytes.TrimPrefix(content, []byte("\uFEFF"))))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(&file); err != nil {
+		return nil, err
+	}
+	if len(file.Cells) == 0 {
+		return nil, errors.New("it has none")
+	}
+	for i := range file.Cells {
+		cell := &file.Cells[i]
+		cell.Config = cmp.Or(cell.Config, kind.DefaultConfig)
+		if cell.Kubernetes == "" {
+			return nil, fmt.Errorf("cell %d names no version", i+1)
+		}
+		if slices.Contains(file.Cells[:i], *cell) {
+			return nil, fmt.Errorf("cell %d repeats an earlier one", i+1)
+		}
+	}
+	return file.Cells, nil
+}

@@ -1,0 +1,128 @@
+package e2e
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"math"
+	"strings"
+	"time"
+
+	"probe-conformance/internal/kind"
+	"probe-conformance/internal/kind/release"
+	"probe-conformance/internal/report"
+	"probe-conformance/internal/run"
+	"probe-conformance/internal/run/schedule"
+	"probe-conformance/internal/spec/behaviour"
+	"probe-conformance/internal/witness/image"
+)
+
+// environment makes the clusters of one run.
+type environment struct {
+	Options
+	refusal    error
+	version    release.Version
+	gates      kind.FeatureGates
+	topologies []kind.Topology
+
+	host     *kind.Host
+	clusters []*kind.Cluster
+}
+
+func (e *environment) Describe(r *report.Report) {
+	r.Command, r.Config = "e2e", e.Config
+	if e.NodeImage != "" {
+		r.Notes = append(r.Notes, "The nodes' image was "+e.NodeImage+".")
+	} else {
+		r.Kubernetes = e.Kubernetes
+	}
+	if e.FeatureGates != "" {
+		r.Notes = append(r.Notes, "The feature gates were "+e.FeatureGates+".")
+	}
+}
+
+func (e *environment) SetUp(ctx context.Context, r *run.Run) (_ []schedule.Cluster, err error) {
+	if err := cmp.Or(e.refusal, ctx.Err()); err != nil {
+		return nil, err
+	}
+	// A binary built without the witness would otherwise find out only once its clusters were up.
+	if _, err := image.Name(); err != nil {
+		return nil, err
+	}
+	e.announce(r)
+	if e.host, err = kind.OpenHost(ctx, r.Console); err != nil {
+		return nil, err
+	}
+	if err := e.host.CheckCapacity(ctx, e.topologies...); err != nil {
+		return nil, err
+	}
+	nodeImage, err := e.host.NodeImage(ctx, e.version, e.NodeImage)
+	if err != nil {
+		return nil, err
+	}
+	if !nodeImage.Version.IsZero() {
+		r.Report.Kubernetes = nodeImage.Version.String()
+	}
+	began := time.Now()
+	if e.clusters, err = e.host.CreateAll(ctx, kind.Spec{RunID: r.Report.RunID, Image: nodeImage, FeatureGates: e.gates, LogDir: r.Dir}, e.topologies...); err != nil {
+		return nil, err
+	}
+	clusters, err := Enter(ctx, r, e.clusters)
+	if err != nil {
+		return nil, err
+	}
+	for i := 1; i < len(clusters) && !e.Keep; i++ {
+		// Even idle, it would slow the first cluster's specs. CleanUp tries again, and reports a failure.
+		clusters[i].Finished = func() { _ = e.clusters[i].Delete() }
+	}
+	r.Console.Step("Kubernetes %s is ready after %s", r.Report.Version(), time.Since(began).Round(time.Second))
+	return clusters, nil
+}
+
+// Enter makes a run's namespaces in clusters of ours, and puts the clusters in its report.
+func Enter(ctx context.Context, r *run.Run, ours []*kind.Cluster) ([]schedule.Cluster, error) {
+	clusters := make([]schedule.Cluster, len(ours))
+	for i, c := range ours {
+		r.Report.Clusters = append(r.Report.Clusters, c.Facts)
+		clusters[i] = schedule.Cluster{Target: c.Target, Client: c.Client}
+		clusters[i].Target.RunID = r.Report.RunID
+		if err := clusters[i].Target.CreateNamespaces(ctx, c.Client, nil); err != nil {
+			return clusters[:i+1], err
+		}
+	}
+	return clusters, nil
+}
+
+func (e *environment) announce(r *run.Run) {
+	subject := cmp.Or(e.NodeImage, "the default Kubernetes")
+	if !e.version.IsZero() {
+		subject = "Kubernetes " + cmp.Or(strings.TrimPrefix(e.Kubernetes, "v"), e.version.String())
+	}
+	r.Console.Target("Checking %s of probes on %s, with the %s config (run %s)", report.Count(len(r.Behaviours), "behaviour"), subject, e.Config, r.Report.RunID)
+	r.Console.Step("This makes %s, runs the specs there and writes a report to %s. Expect about %s on two cores, once the node image is at hand.",
+		report.Count(len(e.topologies), "kind cluster"), r.Dir, report.Count(expectedMinutes(r.Behaviours), "minute"))
+}
+
+// expectedMinutes allows for the clusters, and then for the pods, whose starts are what fills the cores.
+func expectedMinutes(behaviours []behaviour.Behaviour) int {
+	const clusterSeconds, secondsPerPod = 80, 1.3
+	pods, longest := 0, 0
+	for _, b := range behaviours {
+		pods, longest = pods+b.Cost.Pods, max(longest, b.Cost.Seconds)
+	}
+	return int(math.Round((clusterSeconds + max(float64(longest), secondsPerPod*float64(pods))) / 60))
+}
+
+func (e *environment) CleanUp(_ context.Context, r *run.Run) error {
+	switch {
+	case e.host == nil:
+		return nil
+	case len(e.clusters) == 0:
+		return e.host.Close()
+	case e.Keep:
+		e.explainKept(r)
+		return e.host.Close()
+	}
+	defer r.Console.Wait("Deleting " + report.Count(len(e.clusters), "cluster"))()
+	return errors.Join(kind.DeleteAll(e.clusters), e.host.Close())
+}

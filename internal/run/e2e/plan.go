@@ -1,0 +1,67 @@
+// Package e2e runs the suite on kind clusters that it makes and then removes.
+package e2e
+
+import (
+	"cmp"
+	"slices"
+
+	"probe-conformance/internal/kind"
+	"probe-conformance/internal/kind/release"
+	"probe-conformance/internal/run"
+	"probe-conformance/internal/spec/behaviour"
+	"probe-conformance/internal/target"
+)
+
+// Options are the user's choices, as they were typed.
+type Options struct {
+	run.Options
+	Kubernetes   string
+	NodeImage    string
+	Config       string
+	FeatureGates string
+	Keep         bool
+}
+
+// NewPlan checks all that can be checked without an engine, and changes nothing.
+// With an error, the plan is one whose set-up fails for that reason.
+func NewPlan(all []behaviour.Behaviour, options Options) (run.Plan, error) {
+	options.Config = cmp.Or(options.Config, kind.DefaultConfig)
+	e := &environment{Options: options}
+	plan := run.Plan{Options: options.Options, Environment: e}
+	e.refusal = e.vet(all, &plan)
+	return plan, e.refusal
+}
+
+func (e *environment) vet(all []behaviour.Behaviour, plan *run.Plan) (err error) {
+	if e.Kubernetes != "" && e.NodeImage == "" {
+		if e.version, err = release.Parse(e.Kubernetes); err != nil {
+			return err
+		}
+	}
+	if e.gates, err = kind.ParseFeatureGates(e.FeatureGates); err != nil {
+		return err
+	}
+	topology, err := kind.LoadTopology(e.Config)
+	if err != nil {
+		return err
+	}
+	if err := topology.Supports(e.version); err != nil {
+		return err
+	}
+	plan.Behaviours, err = behaviour.Select(all, &plan.Selection)
+	e.topologies = topologiesFor(plan.Behaviours, topology)
+	return err
+}
+
+// topologiesFor leaves out a cluster that no behaviour would run on.
+func topologiesFor(behaviours []behaviour.Behaviour, chosen kind.Topology) []kind.Topology {
+	needsBlackhole := func(b behaviour.Behaviour) bool { return b.Needs.Node == target.Blackholed }
+	switch {
+	case chosen.Has(target.Blackholed) || !slices.ContainsFunc(behaviours, needsBlackhole):
+		return []kind.Topology{chosen}
+	case slices.ContainsFunc(behaviours, func(b behaviour.Behaviour) bool { return !needsBlackhole(b) }):
+		return []kind.Topology{chosen, chosen.Blackholed()}
+	default:
+		return []kind.Topology{chosen.Blackholed()}
+	}
+}

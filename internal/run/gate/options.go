@@ -1,0 +1,131 @@
+package gate
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
+
+	"probe-conformance/internal/run"
+	"probe-conformance/internal/run/sweep"
+	"probe-conformance/internal/target"
+)
+
+// Options are the command's flags, as they were typed.
+type Options struct {
+	run.Options
+	// ConfigFlags are kubectl's flags for finding the cluster.
+	ConfigFlags []string
+	// Connection and Launcher are given for a cluster that we made, which the flags alone may not reach.
+	Connection *target.Connection
+	Launcher   []string
+
+	// Namespace is an existing one to work in. Without it the gate makes its own.
+	Namespace       string
+	NamespaceLabels []string
+
+	Image         string
+	PullSecrets   []string
+	NodeSelector  []string
+	Tolerations   []string
+	RespectTaints bool
+	MaxPods       int
+
+	AllowUntested bool
+}
+
+// placement is the options that need parsing.
+type placement struct {
+	namespaceLabels, nodeSelector map[string]string
+	tolerations                   []corev1.Toleration
+}
+
+func (o *Options) parse() (p placement, err error) {
+	if err := o.check(); err != nil {
+		return p, err
+	}
+	if p.namespaceLabels, err = parseLabels("--namespace-label", o.NamespaceLabels); err != nil {
+		return p, err
+	}
+	if p.nodeSelector, err = parseLabels("--node-selector", o.NodeSelector); err != nil {
+		return p, err
+	}
+	for _, text := range o.Tolerations {
+		toleration, err := parseToleration(text)
+		if err != nil {
+			return p, err
+		}
+		p.tolerations = append(p.tolerations, toleration)
+	}
+	return p, nil
+}
+
+func (o *Options) check() error {
+	if err := CheckNamespace(o.Namespace); err != nil {
+		return err
+	}
+	for _, secret := range o.PullSecrets {
+		if len(validation.IsDNS1123Subdomain(secret)) > 0 {
+			return errors.New("--image-pull-secret is not the name of a Secret: give the name, never the credential itself")
+		}
+	}
+	if _, err := name.ParseReference(o.Image); o.Image != "" && (err != nil || strings.Contains(o.Image, "://")) {
+		return fmt.Errorf("--image %q is not an image name: give the one that `probe-conformance image push` printed", o.Image)
+	}
+	switch s := o.Selection; {
+	case o.Namespace != "" && len(o.NamespaceLabels) > 0:
+		return errors.New("--namespace-label is for the namespaces that the gate makes, and with --namespace it makes none: drop one of the two")
+	case o.MaxPods != 0 && o.MaxPods < sweep.MinPods:
+		return fmt.Errorf("--max-pods %d is too few: the sweep needs at least %d", o.MaxPods, sweep.MinPods)
+	case s.NodesOnly && s.Focus+s.Skip+s.LabelFilter != "":
+		return errors.New("--nodes-only runs no behaviour, so --focus, --skip and --label-filter have nothing to select: drop one or the other")
+	}
+	return nil
+}
+
+// CheckNamespace vets a --namespace flag, which may be empty.
+func CheckNamespace(namespace string) error {
+	if namespace != "" && len(validation.IsDNS1123Label(namespace)) > 0 {
+		return fmt.Errorf("--namespace %q is not a namespace's name: use lower-case letters, digits and hyphens", namespace)
+	}
+	return nil
+}
+
+func validLabel(key, value string) bool {
+	return len(validation.IsQualifiedName(key)) == 0 && len(validation.IsValidLabelValue(value)) == 0
+}
+
+func parseLabels(flag string, pairs []string) (map[string]string, error) {
+	labels := map[string]string{}
+	for _, pair := range pairs {
+		key, value, found := strings.Cut(pair, "=")
+		if !found || !validLabel(key, value) {
+			return nil, fmt.Errorf("%s %q is not a label: write key=value", flag, pair)
+		}
+		if earlier, twice := labels[key]; twice && earlier != value {
+			return nil, fmt.Errorf("%s gives %s two values: keep one", flag, key)
+		}
+		labels[key] = value
+	}
+	return labels, nil
+}
+
+var taintEffects = []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute}
+
+// parseToleration reads key[=value][:effect], as `kubectl taint` writes a taint. A part that is left out matches any.
+func parseToleration(text string) (corev1.Toleration, error) {
+	pair, effect, hasEffect := strings.Cut(text, ":")
+	key, value, hasValue := strings.Cut(pair, "=")
+	toleration := corev1.Toleration{Key: key, Operator: corev1.TolerationOpExists, Effect: corev1.TaintEffect(effect)}
+	if hasValue {
+		toleration.Operator, toleration.Value = corev1.TolerationOpEqual, value
+	}
+	if !validLabel(key, value) || hasEffect && !slices.Contains(taintEffects, toleration.Effect) {
+		return corev1.Toleration{}, fmt.Errorf("--toleration %q is not a taint: write key[=value][:effect], as in dedicated=gpu:NoSchedule", text)
+	}
+	return toleration, nil
+}

@@ -1,0 +1,38 @@
+package run
+
+import (
+	"errors"
+	"os"
+	"path/filepath"
+
+	"probe-conformance/internal/report"
+	"probe-conformance/internal/report/console"
+	"probe-conformance/internal/report/redact"
+)
+
+// redactEvidence covers what admission may have added to the objects that a failed spec saved.
+func (r *Run) redactEvidence() error {
+	var errs []error
+	for _, result := range r.Report.Results {
+		for _, file := range result.Evidence {
+			path := filepath.Join(r.Dir, file)
+			content, err := os.ReadFile(path)
+			if err != nil {
+				continue
+			}
+			if redacted := r.Redactor.Text(string(content)); redacted != string(content) {
+				errs = append(errs, os.WriteFile(path, []byte(redacted), 0o644))
+			}
+		}
+	}
+	return errors.Join(errs...)
+}
+
+type redactedProgress struct {
+	*console.Console
+	redactor *redact.Redactor
+}
+
+func (p redactedProgress) Waiting(id, what string) { p.Console.Waiting(id, p.redactor.Text(what)) }
+
+func (p redactedProgress) Result(result report.Result) { p.Console.Result(p.redactor.Result(result)) }

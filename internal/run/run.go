@@ -1,0 +1,139 @@
+// Package run is the life cycle of a run: set up, run the specs, write the report, clean up.
+// Every command that runs specs goes through Plan.Execute, and differs from the others only in its Environment.
+package run
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+	"time"
+
+	"probe-conformance/internal/judge"
+	"probe-conformance/internal/report"
+	"probe-conformance/internal/report/console"
+	"probe-conformance/internal/report/output"
+	"probe-conformance/internal/report/redact"
+	"probe-conformance/internal/run/schedule"
+	"probe-conformance/internal/spec/behaviour"
+	"probe-conformance/internal/target"
+)
+
+// Options are the choices that every run has.
+type Options struct {
+	Selection report.Selection
+	Strict    bool
+	// Procs and Patience may be zero, for their defaults.
+	Procs    int
+	Patience float64
+	// Baseline, if set, is the earlier run to judge this one against.
+	Baseline *report.Report
+}
+
+// Environment gives a run its clusters, and takes away what the run made.
+type Environment interface {
+	// Describe fills in what the report can say before any cluster is reached.
+	Describe(r *report.Report)
+	// SetUp returns the clusters for the specs, or none if no spec can run. It adds what it finds to the report.
+	SetUp(ctx context.Context, r *Run) ([]schedule.Cluster, error)
+	// CleanUp is called however far SetUp got, with a context that no interruption ends.
+	CleanUp(ctx context.Context, r *Run) error
+}
+
+// Plan is a run whose options have been found good.
+type Plan struct {
+	Options
+	Behaviours  []behaviour.Behaviour
+	Environment Environment
+	// Experiment marks a run of the suite on itself. Its failures may be intended, so no CI system is told of them.
+	Experiment bool
+}
+
+// Run is one execution of a plan.
+type Run struct {
+	Plan
+	// Dir gets the report and the evidence.
+	Dir      string
+	Console  *console.Console
+	Report   *report.Report
+	Redactor redact.Redactor
+}
+
+// Execute always returns a report, which it has written to dir. Whatever went wrong on the way is in it.
+func (p Plan) Execute(ctx context.Context, dir string, out *console.Console) *report.Report {
+	p.Patience = cmp.Or(p.Patience, 1)
+	r := &Run{Plan: p, Dir: dir, Console: out, Report: &report.Report{
+		SchemaVersion: report.SchemaVersion, ToolVersion: ToolVersion(), RunID: target.NewRunID(), StartedAt: time.Now().UTC(),
+		Strict: p.Strict, Selection: p.Selection,
+	}}
+	p.Environment.Describe(r.Report)
+
+	clusters, err := p.Environment.SetUp(ctx, r)
+	switch {
+	case ctx.Err() != nil:
+		r.markNotRun("the run was interrupted during set-up")
+	case err != nil:
+		r.fail(err)
+		r.markNotRun("set-up failed")
+	case len(clusters) == 0:
+		r.markNotRun("no node is fit to run it")
+	default:
+		r.runSpecs(ctx, clusters)
+	}
+	r.Report.Interrupted = ctx.Err() != nil
+	if p.Baseline != nil {
+		r.Report = r.Report.Against(p.Baseline)
+	}
+
+	// The report comes first, since a pipeline that interrupts a run may kill it soon after. Clean-up may add to it.
+	_ = r.write()
+	r.fail(p.Environment.CleanUp(context.WithoutCancel(ctx), r))
+	if !p.Experiment {
+		r.Redactor.Report(r.Report)
+		r.fail(output.Publish(r.Report))
+	}
+	if err := r.write(); err != nil {
+		r.fail(err)
+		_ = r.write() // so that the files which can be written agree with the exit status
+	}
+	out.Summary(r.Report, dir)
+	return r.Report
+}
+
+// Note is said at once, and again in the report.
+func (r *Run) Note(format string, args ...any) {
+	text := r.Redactor.Text(fmt.Sprintf(format, args...))
+	r.Console.Step("%s", text)
+	r.Report.Notes = append(r.Report.Notes, text)
+}
+
+func (r *Run) runSpecs(ctx context.Context, clusters []schedule.Cluster) {
+	r.Report.Results = schedule.Run(ctx, r.Behaviours, clusters, schedule.Options{
+		Procs: r.Procs, Patience: r.Patience, ReportDir: r.Dir, Progress: redactedProgress{r.Console, &r.Redactor},
+	})
+	r.Report.Notes = append(r.Report.Notes, judge.BugsNotSeen(r.Report.Results)...)
+	r.fail(r.redactEvidence())
+}
+
+// markNotRun gives every selected behaviour a result, so that a comparison misses none.
+func (r *Run) markNotRun(reason string) {
+	for _, b := range r.Behaviours {
+		r.Report.Results = append(r.Report.Results, b.Result(report.Inconclusive, reason))
+	}
+}
+
+// fail records why the run as a whole could not judge.
+func (r *Run) fail(err error) {
+	if err != nil {
+		r.Report.Error = strings.TrimPrefix(r.Report.Error+"; "+strings.ReplaceAll(err.Error(), "\n", "; "), "; ")
+	}
+}
+
+func (r *Run) write() error {
+	r.Report.Seconds = time.Since(r.Report.StartedAt).Seconds()
+	r.Redactor.Report(r.Report)
+	if r.Experiment {
+		return output.WriteForPeople(r.Dir, r.Report)
+	}
+	return output.Write(r.Dir, r.Report)
+}

@@ -1,0 +1,135 @@
+package schedule
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"probe-conformance/internal/spec/behaviour"
+	"probe-conformance/internal/target"
+)
+
+const (
+	// Specs mostly wait, so their number has nothing to do with the number of cores.
+	defaultProcs = 28
+	// Starting a pod is most of what a spec costs a node. More at once only slows the specs already running.
+	maxLaunchingPods = 5
+	// Each exec probe starts a process through the container runtime every second.
+	maxExecProbes = 5
+)
+
+type job struct {
+	behaviour behaviour.Behaviour
+	cluster   *cluster
+	home      target.Node
+	held      target.Node
+	began     time.Time
+	underway  bool
+}
+
+func (j *job) kubeletVersion() string { return cmp.Or(j.held.KubeletVersion, j.home.KubeletVersion) }
+
+// holdable is the nodes of which the job needs one to itself. With none to be had, it starts only to be skipped.
+func (j *job) holdable() []target.Node {
+	if j.behaviour.SafeOnSharedCluster() {
+		return nil
+	}
+	return j.cluster.Target.NodesWith(j.behaviour.Needs.Node)
+}
+
+// queue decides which spec starts next.
+type queue struct {
+	procs            int
+	waiting, running []*job
+}
+
+func newQueue(jobs []*job, options Options) *queue {
+	// Specs that hold a node queue for it, so each counts as long as its share of that queue.
+	queued := map[target.Role]int{}
+	for _, j := range jobs {
+		if !j.behaviour.SafeOnSharedCluster() {
+			queued[j.behaviour.Needs.Node] += j.behaviour.Cost.Seconds
+		}
+	}
+	length := func(j *job) int {
+		return queued[j.behaviour.Needs.Node]/max(1, len(j.holdable())) + j.behaviour.Cost.Seconds
+	}
+	jobs = slices.Clone(jobs)
+	slices.SortStableFunc(jobs, func(a, b *job) int { return length(b) - length(a) })
+	return &queue{procs: cmp.Or(options.Procs, defaultProcs), waiting: jobs}
+}
+
+// next returns the longest waiting job that there is room for, now placed and counted as running, or nil.
+func (s *queue) next() *job {
+	i := slices.IndexFunc(s.waiting, s.fits)
+	if i < 0 {
+		return nil
+	}
+	j := s.waiting[i]
+	s.waiting = slices.Delete(s.waiting, i, i+1)
+	j.home = s.idlestNode(j.cluster)
+	j.held, _ = s.nodeToHold(j)
+	s.running = append(s.running, j)
+	return j
+}
+
+func (s *queue) fits(j *job) bool {
+	b := j.behaviour
+	if len(s.running) >= s.procs || b.Needs.Observers && !j.cluster.clients.settled {
+		return false
+	}
+	if _, free := s.nodeToHold(j); !free {
+		return false
+	}
+	pods, launching, execs := 0, 0, 0
+	for _, other := range s.running {
+		pods += other.behaviour.Cost.Pods
+		execs += other.behaviour.Cost.ExecProbes
+		if !other.underway {
+			launching += other.behaviour.Cost.Pods
+		}
+	}
+	// A spec that needs more than a limit allows runs when it has that to itself.
+	return (b.Cost.Pods == 0 || launching < maxLaunchingPods) &&
+		(execs == 0 || b.Cost.ExecProbes == 0 || execs+b.Cost.ExecProbes <= maxExecProbes) &&
+		(j.cluster.MaxPods == 0 || pods == 0 || j.cluster.clientPods+pods+b.Cost.Pods <= j.cluster.MaxPods)
+}
+
+// nodeToHold is false while other jobs hold every node that j could.
+func (s *queue) nodeToHold(j *job) (target.Node, bool) {
+	nodes := j.holdable()
+	for _, node := range nodes {
+		if !slices.ContainsFunc(s.running, func(other *job) bool { return other.held.Name == node.Name }) {
+			return node, true
+		}
+	}
+	return target.Node{}, len(nodes) == 0
+}
+
+func (s *queue) idlestNode(c *cluster) target.Node {
+	nodes := c.Target.NodesWith(target.Ordinary)
+	if len(nodes) == 0 {
+		return target.Node{}
+	}
+	pods := map[string]int{}
+	for _, j := range s.running {
+		pods[j.home.Name] += j.behaviour.Cost.Pods
+	}
+	return slices.MinFunc(nodes, func(a, b target.Node) int { return pods[a.Name] - pods[b.Name] })
+}
+
+func (s *queue) release(j *job) {
+	s.running = slices.DeleteFunc(s.running, func(other *job) bool { return other == j })
+}
+
+// uses is whether a job on the cluster is waiting or running.
+func (s *queue) uses(c *cluster) bool {
+	return slices.ContainsFunc(slices.Concat(s.waiting, s.running), func(j *job) bool { return j.cluster == c })
+}
+
+// abandon empties the queue.
+func (s *queue) abandon() []*job {
+	abandoned := s.waiting
+	s.waiting = nil
+	return abandoned
+}

@@ -1,0 +1,162 @@
+// Package schedule runs specs side by side, each in a process of its own, since Ginkgo runs one at a time in a process.
+// It schedules them itself: Ginkgo's workers know nothing of nodes that are held, or of what a pod costs.
+package schedule
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"k8s.io/client-go/kubernetes"
+
+	"probe-conformance/internal/judge"
+	"probe-conformance/internal/report"
+	"probe-conformance/internal/spec/behaviour"
+	"probe-conformance/internal/spec/harness"
+	"probe-conformance/internal/target"
+)
+
+// Cluster is one to run on. Client is for this process; the specs' own find the cluster through Target.
+type Cluster struct {
+	Target target.Target
+	Client kubernetes.Interface
+	// MaxPods bounds the pods at once, unless it is zero.
+	MaxPods int
+	// Finished, if set, is called once no spec is left for the cluster. The run waits for it to return.
+	Finished func()
+}
+
+// Options tune a run. Procs may be zero, for the default.
+type Options struct {
+	Procs     int
+	Patience  float64
+	ReportDir string
+	Progress  Progress
+}
+
+// Progress hears of the run as it goes.
+type Progress interface {
+	Begin(total int)
+	Waiting(id, what string)
+	Result(result report.Result)
+}
+
+// Run returns a result for every behaviour, sorted.
+// A behaviour runs on the first cluster that has the node it needs.
+func Run(ctx context.Context, behaviours []behaviour.Behaviour, given []Cluster, options Options) []report.Result {
+	options.Progress.Begin(len(behaviours))
+	r := &run{options: options, messages: make(chan message)}
+	var clusters []*cluster
+	for _, c := range given {
+		clusters = append(clusters, newCluster(c))
+	}
+	var jobs []*job
+	for _, b := range behaviours {
+		i := slices.IndexFunc(clusters, func(c *cluster) bool { return b.SafeOnSharedCluster() || len(c.Target.NodesWith(b.Needs.Node)) > 0 })
+		jobs = append(jobs, &job{behaviour: b, cluster: clusters[max(0, i)]})
+	}
+	for _, c := range clusters {
+		if slices.ContainsFunc(jobs, func(j *job) bool { return j.cluster == c && j.behaviour.Needs.Observers }) {
+			c.stopClients = c.startClients(ctx, options.Patience, r.messages)
+		}
+	}
+	r.queue, r.inUse = newQueue(jobs, options), clusters
+	r.loop(ctx, len(jobs))
+	r.leaving.Wait()
+
+	slices.SortFunc(r.results, func(a, b report.Result) int { return strings.Compare(a.ID, b.ID) })
+	return r.results
+}
+
+type run struct {
+	options  Options
+	queue    *queue
+	messages chan message
+	results  []report.Result
+	inUse    []*cluster
+	leaving  sync.WaitGroup
+}
+
+// message comes from a worker, or with no job from a cluster whose clients are settled.
+type message struct {
+	job     *job
+	update  harness.Update
+	cluster *cluster
+	clients clientsOutcome
+}
+
+func (r *run) loop(ctx context.Context, total int) {
+	interrupted := ctx.Done()
+	for {
+		r.launch(ctx)
+		r.leaveFinishedClusters()
+		if len(r.results) == total {
+			return
+		}
+		select {
+		case <-interrupted:
+			interrupted = nil
+		case n := <-r.messages:
+			r.hear(ctx, n)
+		}
+	}
+}
+
+func (r *run) launch(ctx context.Context) {
+	if ctx.Err() != nil {
+		for _, j := range r.queue.abandon() {
+			r.results = append(r.results, j.behaviour.Result(report.Inconclusive, "not run: the run was interrupted"))
+		}
+	}
+	for j := r.queue.next(); j != nil; j = r.queue.next() {
+		outcome, reason := j.behaviour.Needs.Unmet(&j.cluster.Target, j.kubeletVersion())
+		if err := j.cluster.clients.err; outcome == "" && j.behaviour.Needs.Observers && err != nil {
+			outcome, reason = report.Inconclusive, err.Error()
+		}
+		if outcome != "" {
+			r.finish(ctx, j, j.behaviour.Result(outcome, reason), "")
+			continue
+		}
+		j.began = time.Now()
+		go work(ctx, j.behaviour, harness.Setting{
+			Target: j.cluster.Target, Home: j.home, Held: j.held, Clients: j.cluster.clients.running, Patience: r.options.Patience, ReportDir: r.options.ReportDir,
+		}, func(update harness.Update) { r.messages <- message{job: j, update: update} })
+	}
+}
+
+func (r *run) leaveFinishedClusters() {
+	r.inUse = slices.DeleteFunc(r.inUse, func(c *cluster) bool {
+		finished := !r.queue.uses(c)
+		if finished {
+			r.leaving.Go(c.leave)
+		}
+		return finished
+	})
+}
+
+func (r *run) hear(ctx context.Context, n message) {
+	switch {
+	case n.job == nil:
+		n.cluster.clients = n.clients
+	case n.update.Underway:
+		n.job.underway = true
+	case n.update.Waiting != "":
+		r.options.Progress.Waiting(n.job.behaviour.ID, n.update.Waiting)
+	case n.update.Disrupted:
+		n.job.cluster.disrupted = time.Now()
+	case n.update.Result != nil:
+		r.finish(ctx, n.job, *n.update.Result, n.update.Doubt)
+	}
+}
+
+func (r *run) finish(ctx context.Context, j *job, result report.Result, doubt string) {
+	r.queue.release(j)
+	result = judge.Outcome(result, cmp.Or(doubt, judge.DoubtAfterOutage(result, j.began, j.cluster.disrupted)))
+	r.results = append(r.results, result)
+	if ctx.Err() == nil {
+		r.options.Progress.Result(result)
+	}
+}

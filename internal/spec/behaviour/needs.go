@@ -1,0 +1,55 @@
+package behaviour
+
+import (
+	"fmt"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"probe-conformance/internal/report"
+	"probe-conformance/internal/target"
+)
+
+// Unmet returns the outcome of a behaviour that cannot run on this node of the target, and why; or "" if it can.
+func (n Needs) Unmet(s *target.Target, kubeletVersion string) (report.Outcome, string) {
+	if n.Node != target.Ordinary && len(s.NodesWith(n.Node)) == 0 {
+		return report.Skipped, fmt.Sprintf("needs a %s node to itself, which only the clusters of `e2e` have", n.Node)
+	}
+	if n.Privileged && s.PrivilegedNamespace == "" {
+		return report.Skipped, "needs a namespace at the privileged Pod Security level"
+	}
+	for _, component := range []struct{ name, need, have string }{{"API server", n.Server, s.ServerVersion}, {"kubelet", n.Kubelet, kubeletVersion}} {
+		if component.need == "" {
+			continue
+		}
+		// The generic parser takes v1.35.0-eks-abc as 1.35.0, where the semantic one would see a pre-release.
+		have, err := version.ParseGeneric(component.have)
+		if err != nil {
+			return report.Inconclusive, fmt.Sprintf("needs %s, and the %s's version is unknown: grant the right to read nodes", n.Feature, component.name)
+		}
+		if have.LessThan(version.MustParseGeneric(component.need)) {
+			return report.Skipped, fmt.Sprintf("needs %s, from %s on; the %s is %s", n.Feature, component.need, component.name, component.have)
+		}
+	}
+	return "", ""
+}
+
+// String lists the needs for a person.
+func (n Needs) String() string {
+	var needs []string
+	if n.Feature != "" {
+		needs = append(needs, fmt.Sprintf("%s (%s)", n.Feature, max(n.Kubelet, n.Server)))
+	}
+	if n.Node != target.Ordinary {
+		needs = append(needs, fmt.Sprintf("the %s node", n.Node))
+	}
+	if n.Privileged {
+		needs = append(needs, "a privileged namespace")
+	}
+	return strings.Join(needs, ", ")
+}
+
+// Result begins the behaviour's entry in a report.
+func (b Behaviour) Result(outcome report.Outcome, message string) report.Result {
+	return report.Result{ID: b.ID, Level: b.Level, Promise: b.Promise, Source: b.Source, Outcome: outcome, Message: message, Timeline: []report.Event{}}
+}

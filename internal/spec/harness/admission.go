@@ -1,0 +1,93 @@
+package harness
+
+import (
+	"context"
+	"encoding/json"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/utils/ptr"
+
+	"probe-conformance/fixtures"
+	"probe-conformance/internal/judge/match"
+	"probe-conformance/internal/spec/observe"
+	"probe-conformance/internal/witness/wire"
+)
+
+var dryRun = []string{metav1.DryRunAll}
+
+// Admission is the answer to a dry run.
+type Admission struct {
+	Polled[match.Admission]
+}
+
+// Probe is the first container's as admitted, or an empty one.
+func (a *Admission) Probe(role wire.Role) corev1.Probe {
+	if pod := a.fetch().Pod; pod != nil {
+		return ptr.Deref(*fixtures.ProbeField(appOf(pod), role), corev1.Probe{})
+	}
+	return corev1.Probe{}
+}
+
+// appOf finds the fixture's container, wherever admission has put its own.
+func appOf(pod *corev1.Pod) *corev1.Container {
+	return &pod.Spec.Containers[max(0, slices.IndexFunc(pod.Spec.Containers, func(c corev1.Container) bool { return c.Name == fixtures.App }))]
+}
+
+// DryRun submits a fixture pod without creating it. The description names the case in a failure.
+func DryRun(ctx context.Context, description string, options ...fixtures.Option) *Admission {
+	return DryRunJSON(ctx, description, strings.NewReplacer(), options...)
+}
+
+// DryRunJSON is DryRun with replacements in the pod's JSON, for what its Go type cannot say.
+func DryRunJSON(ctx context.Context, description string, replacer *strings.Replacer, options ...fixtures.Option) *Admission {
+	s, pod := current, fixtures.Pod("dry-run", options...)
+	s.Own(&pod.ObjectMeta)
+	s.adapt(&pod.Spec)
+	pod.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}
+	body, err := json.Marshal(pod)
+	must(err, "encoding a pod")
+	admission := s.admit(ctx, description, func(ctx context.Context) (*corev1.Pod, error) {
+		admitted := &corev1.Pod{}
+		return admitted, s.Client.CoreV1().RESTClient().Post().Namespace(s.Namespace).Resource("pods").Param("dryRun", metav1.DryRunAll).
+			SetHeader("Content-Type", runtime.ContentTypeJSON).Body([]byte(replacer.Replace(string(body)))).Do(ctx).Into(admitted)
+	})
+	if admitted := admission.fetch().Pod; admitted != nil {
+		s.rewrites = append(s.rewrites, rewrites(pod.Spec, admitted.Spec)...)
+	}
+	return admission
+}
+
+// DryRunUpdate submits a change to the pod without making it.
+func (p *Pod) DryRunUpdate(ctx context.Context, description string, change fixtures.Option) *Admission {
+	pods := p.spec.Client.CoreV1().Pods(p.spec.Namespace)
+	return p.spec.admit(ctx, description, func(ctx context.Context) (*corev1.Pod, error) {
+		pod := p.history().Latest().DeepCopy()
+		fixtures.Apply(&pod.Spec, fixtures.In(fixtures.App, change))
+		if len(pod.Spec.EphemeralContainers) > 0 {
+			return pods.UpdateEphemeralContainers(ctx, pod.Name, pod, metav1.UpdateOptions{DryRun: dryRun})
+		}
+		return pods.Update(ctx, pod, metav1.UpdateOptions{DryRun: dryRun})
+	})
+}
+
+func (s *spec) admit(ctx context.Context, description string, submit func(context.Context) (*corev1.Pod, error)) *Admission {
+	pod, err := observe.Request(ctx, current.Session, submit)
+	view := match.Admission{Case: description, Pod: pod}
+	if err != nil {
+		// A policy's refusal, or a lack of rights, says nothing about the API's own rules.
+		own := apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || strings.Contains(err.Error(), "violates PodSecurity")
+		if !own || strings.Contains(err.Error(), "denied") {
+			must(err, "submitting "+description)
+		}
+		view.Pod, view.Refusal = nil, err.Error()
+		s.did("%s: refused", description)
+	} else {
+		s.did("%s: accepted", description)
+	}
+	return &Admission{Polled: Polled[match.Admission]{fetch: func() match.Admission { return view }}}
+}

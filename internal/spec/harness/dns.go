@@ -1,0 +1,118 @@
+package harness
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"probe-conformance/fixtures"
+	"probe-conformance/internal/judge/match"
+	"probe-conformance/internal/judge/timeline"
+	"probe-conformance/internal/report"
+	"probe-conformance/internal/witness/control"
+	"probe-conformance/internal/witness/wire"
+)
+
+// Each DNS replica has a cache of its own, so one answer says little.
+const questionsPerSample = 8
+
+// ClusterIP stands for the Service's own address in DNS answers.
+const ClusterIP = "cluster-ip"
+
+// Host is the Service's name, relative to the cluster's Service domain.
+func (svc *Service) Host() string { return svc.object.Name + "." + svc.spec.Namespace }
+
+// HostOf is the pod's own name under the Service, relative to the cluster's Service domain.
+func (svc *Service) HostOf(pod *Pod) string { return svc.hostOf(pod.history().Latest().Pod) }
+
+func (svc *Service) hostOf(pod *corev1.Pod) string {
+	return cmp.Or(pod.Spec.Hostname, pod.Name) + "." + svc.Host()
+}
+
+// Lookup is the addresses of the Service's name.
+func (svc *Service) Lookup(ctx context.Context) *Sampler {
+	return svc.lookup(ctx, svc.name, svc.addressQuestions(svc.Host()))
+}
+
+// LookupPod is the addresses of the pod's own name under the Service.
+func (svc *Service) LookupPod(ctx context.Context, pod *Pod) *Sampler {
+	return svc.lookup(ctx, pod.name+"."+svc.name, svc.addressQuestions(svc.HostOf(pod)))
+}
+
+// LookupSRV is the SRV records of the Service's port.
+func (svc *Service) LookupSRV(ctx context.Context) *Sampler {
+	port := "_" + svc.object.Spec.Ports[0].Name + "._tcp."
+	return svc.lookup(ctx, port+svc.name, []wire.Resolve{{Name: port + svc.Host(), Type: wire.SRV}})
+}
+
+// LookupPTR is the name of the pod's address.
+func (svc *Service) LookupPTR(ctx context.Context, pod *Pod) *Sampler {
+	return svc.lookup(ctx, "the PTR of "+pod.name, []wire.Resolve{{Name: pod.IP(), Type: wire.PTR}})
+}
+
+func (svc *Service) addressQuestions(name string) []wire.Resolve {
+	var questions []wire.Resolve
+	for _, family := range svc.object.Spec.IPFamilies {
+		recordType := wire.A
+		if family == corev1.IPv6Protocol {
+			recordType = wire.AAAA
+		}
+		questions = append(questions, wire.Resolve{Name: name, Type: recordType})
+	}
+	return questions
+}
+
+func (svc *Service) lookup(ctx context.Context, subject string, questions []wire.Resolve) *Sampler {
+	ask := func(ctx context.Context, client *control.Client, once bool) ([]timeline.ClientView, error) {
+		var views []timeline.ClientView
+		for _, resolve := range questions {
+			resolve.Count = questionsPerSample
+			if once {
+				resolve.Count = 1
+			}
+			answers, err := client.Resolve(ctx, resolve)
+			if err != nil {
+				return nil, err
+			}
+			view := newView(string(resolve.Type), len(questions))
+			for _, answer := range answers {
+				if len(answer.Records) == 0 {
+					view.Errors[cmp.Or(answer.Error, match.NoRecords)]++
+				} else {
+					view.Answers[svc.owners(answer.Records)]++
+					view.TTL = answer.TTL
+				}
+			}
+			views = append(views, view)
+		}
+		return views, nil
+	}
+	return svc.spec.sampler(ctx, report.LaneDNS, subject, svc.publishesUnready, ask)
+}
+
+// owners replaces each record with the name of the pod that it is right for. Any other record stays as it is.
+func (svc *Service) owners(records []string) string {
+	owner := map[string]string{}
+	for _, ip := range svc.object.Spec.ClusterIPs {
+		owner[ip] = ClusterIP
+	}
+	pods, _ := svc.spec.Snapshot()
+	for name, history := range pods {
+		pod := history.Latest().Pod
+		owner[svc.hostOf(pod)] = name
+		owner[fmt.Sprint(svc.hostOf(pod), ":", fixtures.TrafficPort)] = name
+		for _, ip := range pod.Status.PodIPs {
+			owner[ip.IP] = name
+		}
+	}
+	var names []string
+	for _, record := range records {
+		names = append(names, cmp.Or(owner[record], record))
+	}
+	slices.Sort(names)
+	return strings.Join(names, " ")
+}

@@ -1,0 +1,167 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"net"
+	"strconv"
+	"time"
+
+	"github.com/onsi/ginkgo/v2"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/e2e-framework/klient/wait"
+
+	"probe-conformance/fixtures"
+	"probe-conformance/internal/spec/observe"
+	"probe-conformance/internal/target"
+)
+
+// Node is the node that a spec holds alone. Whatever the spec does to it is undone when the spec ends.
+type Node struct {
+	spec *spec
+	ops  target.Node
+}
+
+// HeldNode is the node that the spec's declaration asked for.
+func HeldNode() *Node {
+	s := current
+	if s.behaviour.SafeOnSharedCluster() || len(s.node.Shell) == 0 {
+		Inconclusive("the spec holds no node that it may change")
+	}
+	return &Node{spec: s, ops: s.node}
+}
+
+// Name is the node's.
+func (n *Node) Name() string { return n.ops.Name }
+
+// Hosting pins a pod to the node, and tolerates the taint that sets the node aside.
+func (n *Node) Hosting() fixtures.Option {
+	return fixtures.Edit(func(pod *corev1.PodSpec, _ *corev1.Container) {
+		target.Pin(pod, n.Name())
+		pod.Tolerations = append(pod.Tolerations, corev1.Toleration{Key: target.RoleLabel, Value: string(n.ops.Role), Effect: corev1.TaintEffectNoSchedule})
+	})
+}
+
+// Preferring has a pod favour the node over an ordinary one, without tolerating its taint.
+func (n *Node) Preferring() fixtures.Option {
+	return fixtures.Edit(func(pod *corev1.PodSpec, _ *corev1.Container) {
+		target.Pin(pod, n.Name(), setting.Home.Name)
+		affinity := pod.Affinity.NodeAffinity
+		affinity.PreferredDuringSchedulingIgnoredDuringExecution = []corev1.PreferredSchedulingTerm{
+			{Weight: 100, Preference: affinity.RequiredDuringSchedulingIgnoredDuringExecution.NodeSelectorTerms[0]},
+		}
+	})
+}
+
+// restore undoes a change when the spec ends, even after an interrupt.
+func restore(doing string, undo func(context.Context) error) {
+	ginkgo.DeferCleanup(func(ctx context.Context) {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), LongPatience())
+		defer cancel()
+		must(undo(ctx), doing)
+	})
+}
+
+// Cordon has the node controller put the unschedulable taint on the node. Set by hand, that taint is soon removed.
+func (n *Node) Cordon(ctx context.Context) {
+	set := func(ctx context.Context, cordoned bool) error {
+		patch := fmt.Appendf(nil, `{"spec": {"unschedulable": %t}}`, cordoned)
+		if _, err := n.spec.Client.CoreV1().Nodes().Patch(ctx, n.Name(), types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
+			return err
+		}
+		return n.await(ctx, func(node *corev1.Node) bool { return target.HasTaint(node, corev1.TaintNodeUnschedulable) == cordoned })
+	}
+	n.spec.did("cordoning node %s", n.Name())
+	restore("uncordoning the node", func(ctx context.Context) error { return set(ctx, false) })
+	must(set(ctx, true), "cordoning the node")
+}
+
+func (n *Node) await(ctx context.Context, done func(*corev1.Node) bool) error {
+	return wait.For(func(ctx context.Context) (bool, error) {
+		node, err := n.spec.Client.CoreV1().Nodes().Get(ctx, n.Name(), metav1.GetOptions{})
+		return err == nil && done(node), nil
+	}, wait.WithContext(ctx), wait.WithTimeout(LongPatience()), wait.WithInterval(250*time.Millisecond))
+}
+
+// Ready is the node's Ready condition.
+func (n *Node) Ready(ctx context.Context) bool {
+	return target.NodeReady(fetch(ctx, "reading the node", func(ctx context.Context) (*corev1.Node, error) {
+		return n.spec.Client.CoreV1().Nodes().Get(ctx, n.Name(), metav1.GetOptions{})
+	}))
+}
+
+// RestartKubelet returns once the old process is gone and the new one is launched.
+func (n *Node) RestartKubelet(ctx context.Context) {
+	n.spec.did("restarting the kubelet")
+	restore("starting the kubelet", n.startKubelet)
+	must(n.ops.RestartKubelet(ctx), "restarting the kubelet")
+}
+
+// StopKubelet leaves the node's containers running.
+func (n *Node) StopKubelet(ctx context.Context) {
+	n.spec.did("stopping the kubelet")
+	restore("starting the kubelet", n.startKubelet)
+	must(n.ops.StopKubelet(ctx), "stopping the kubelet")
+}
+
+// AwaitLoss returns once the control plane has given the node up.
+func (n *Node) AwaitLoss(ctx context.Context) {
+	notify(Update{Waiting: "the control plane to miss the node"})
+	must(n.await(ctx, func(node *corev1.Node) bool { return !target.NodeReady(node) }), "waiting for the node to be marked as not ready")
+	n.spec.did("the node is marked as not ready")
+}
+
+// StartKubelet returns once the node is ready.
+func (n *Node) StartKubelet(ctx context.Context) {
+	n.spec.did("starting the kubelet")
+	must(n.startKubelet(ctx), "starting the kubelet")
+}
+
+func (n *Node) startKubelet(ctx context.Context) error {
+	if err := n.ops.StartKubelet(ctx); err != nil {
+		return err
+	}
+	return n.await(ctx, func(node *corev1.Node) bool {
+		return target.NodeReady(node) && !target.HasTaint(node, corev1.TaintNodeUnreachable) && !target.HasTaint(node, corev1.TaintNodeNotReady)
+	})
+}
+
+// VerifyBlackhole makes sure that packets from the node to the pod are really lost.
+func (n *Node) VerifyBlackhole(ctx context.Context, pod *Pod) {
+	before, err := n.ops.Dropped(ctx)
+	must(err, "reading the blackhole's counter")
+	reached := n.reaches(ctx, pod)
+	after, err := n.ops.Dropped(ctx)
+	must(err, "reading the blackhole's counter")
+	if reached || after == before {
+		Inconclusive("node %s is not dropping its packets to pod %s", n.Name(), pod.name)
+	}
+	n.spec.did("the node's packets to %s are lost", pod.name)
+}
+
+// Lift lets the node reach this one pod.
+func (n *Node) Lift(ctx context.Context, pod *Pod) {
+	n.spec.did("lifting the blackhole for %s", pod.name)
+	ips := pod.ips()
+	restore("restoring the blackhole", func(ctx context.Context) error { return n.ops.Unlift(ctx, ips...) })
+	must(n.ops.Lift(ctx, ips...), "lifting the blackhole")
+	for deadline := time.Now().Add(scaled(usualPatience)); !n.reaches(ctx, pod); {
+		if time.Now().After(deadline) || !observe.Pause(ctx, retryInterval) {
+			Inconclusive("node %s cannot reach pod %s although the blackhole is lifted", n.Name(), pod.name)
+		}
+	}
+}
+
+// Drop undoes Lift.
+func (n *Node) Drop(ctx context.Context, pod *Pod) {
+	must(n.ops.Unlift(ctx, pod.ips()...), "restoring the blackhole")
+	n.VerifyBlackhole(ctx, pod)
+}
+
+func (n *Node) reaches(ctx context.Context, pod *Pod) bool {
+	reached, err := n.ops.CanReach(ctx, net.JoinHostPort(pod.IP(), strconv.Itoa(fixtures.TrafficPort)))
+	must(err, "connecting from the node")
+	return reached
+}

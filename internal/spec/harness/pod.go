@@ -1,0 +1,170 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"probe-conformance/fixtures"
+	"probe-conformance/internal/judge"
+	"probe-conformance/internal/judge/match"
+	"probe-conformance/internal/judge/timeline"
+	"probe-conformance/internal/spec/observe"
+	"probe-conformance/internal/witness/control"
+	"probe-conformance/internal/witness/wire"
+)
+
+// Pod is a deployed pod, or one container of it, or one boot of that. As a whole pod, its probes
+// are those of its first container, and its readiness is the pod's.
+type Pod struct {
+	referee
+	spec      *spec
+	name      string
+	container string
+	whole     bool
+	boot      int
+	deleted   *bool // by the spec
+}
+
+func (s *spec) pod(name string) *Pod {
+	pod := &Pod{spec: s, name: name, whole: true, deleted: new(false)}
+	pod.container = pod.history().Requested.Containers[0].Name
+	return pod
+}
+
+// Container narrows the pod to one container.
+func (p *Pod) Container(name string) *Pod {
+	narrowed := *p
+	narrowed.container, narrowed.whole, narrowed.boot = name, false, 0
+	return &narrowed
+}
+
+// Boot narrows a container to one incarnation, counted from 1.
+func (p *Pod) Boot(boot int) *Pod {
+	narrowed := *p
+	narrowed.boot, narrowed.whole = boot, false
+	return &narrowed
+}
+
+// Name is the pod's name within the spec.
+func (p *Pod) Name() string { return p.name }
+
+// IP is the pod's primary address.
+func (p *Pod) IP() string { return p.history().Latest().Status.PodIP }
+
+// Node is the name of the pod's node.
+func (p *Pod) Node() string { return p.history().Latest().Spec.NodeName }
+
+func (p *Pod) ips() []string {
+	var ips []string
+	for _, ip := range p.history().Latest().Status.PodIPs {
+		ips = append(ips, ip.IP)
+	}
+	return ips
+}
+
+func (p *Pod) history() timeline.Pod {
+	return p.spec.Session.Pod(p.name)
+}
+
+// Observe implements match.Subject.
+func (p *Pod) Observe(since time.Time) (match.PodView, error) {
+	history := p.history()
+	view := match.PodView{Pod: history, Container: p.container, WholePod: p.whole, Boot: p.boot, Since: since, Now: time.Now()}
+	if (history.Gone || history.Latest().Terminating()) && !*p.deleted {
+		return view, fmt.Errorf("pod %s was deleted by someone else", p.name)
+	}
+	return view, judge.Obstacle(history.Latest(), time.Now())
+}
+
+// Answer changes how the container, or one boot of it, answers a role. The last answer repeats.
+func (p *Pod) Answer(ctx context.Context, role wire.Role, answers ...wire.Answer) {
+	what := "a new script"
+	if len(answers) == 1 {
+		what = answers[0].String()
+	}
+	p.spec.did("%s: %s is to answer with %s", p.describe(), role, what)
+	p.command(ctx, func(client *control.Client) (wire.Ack, error) {
+		return client.SetRule(ctx, wire.Rule{Role: role, Boot: p.boot, Answers: answers})
+	})
+}
+
+// Crash makes the running container exit by itself, with code 1.
+func (p *Pod) Crash(ctx context.Context) {
+	p.spec.did("%s is to crash", p.describe())
+	boot := p.history().Latest().Container(p.container).Boot()
+	p.command(ctx, func(client *control.Client) (wire.Ack, error) {
+		return client.Exit(ctx, wire.Exit{Boot: boot, Code: 1})
+	})
+}
+
+// command returns once the journal shows the command, so that what follows is judged on a history that has it.
+func (p *Pod) command(ctx context.Context, send func(*control.Client) (wire.Ack, error)) {
+	container := p.history().Container(p.container)
+	client := p.spec.Control(p.spec.Namespace, p.spec.FullName(p.name), fixtures.ControlPort(&container))
+	deadline := time.Now().Add(scaled(usualPatience))
+	ack, err := send(client)
+	for err != nil && !p.spec.Refused(err) && time.Now().Before(deadline) && observe.Pause(ctx, retryInterval) {
+		ack, err = send(client) // the container, or its kubelet, may be restarting
+	}
+	must(err, "sending a command to "+p.describe())
+	for len(p.history().Journals[p.container].Entries) < ack.Seq {
+		if time.Now().After(deadline) || !observe.Pause(ctx, 20*time.Millisecond) {
+			Inconclusive("the journal of %s stopped arriving", p.describe())
+		}
+	}
+}
+
+func (p *Pod) describe() string {
+	subject := timeline.Subject(p.name, p.container)
+	if p.boot > 0 {
+		return fmt.Sprintf("%s, boot %d", subject, p.boot)
+	}
+	return subject
+}
+
+// TurnReady answers the readiness probe so, by default with a plain pass, and asserts that the status follows.
+func (p *Pod) TurnReady(ctx context.Context, answer ...wire.Answer) {
+	p.Answer(ctx, wire.Readiness, append(answer, fixtures.Passing)[0])
+	gomega.EventuallyWithOffset(1, ctx, p).Should(match.BeReady())
+}
+
+// TurnUnready answers the readiness probe so, by default with a plain failure, and asserts that the status follows.
+func (p *Pod) TurnUnready(ctx context.Context, answer ...wire.Answer) {
+	p.Answer(ctx, wire.Readiness, append(answer, fixtures.Failing)[0])
+	gomega.EventuallyWithOffset(1, ctx, p).Should(match.BeUnready())
+}
+
+// Delete begins the pod's termination, with its own grace period.
+func (p *Pod) Delete(ctx context.Context) {
+	p.spec.did("deleting pod %s", p.name)
+	*p.deleted = true
+	get(ctx, "deleting pod "+p.name, func(ctx context.Context) (struct{}, error) {
+		return struct{}{}, p.spec.Client.CoreV1().Pods(p.spec.Namespace).Delete(ctx, p.spec.FullName(p.name), metav1.DeleteOptions{})
+	})
+}
+
+// SetCondition sets a condition that a readiness gate waits for.
+func (p *Pod) SetCondition(ctx context.Context, kind corev1.PodConditionType, status corev1.ConditionStatus) {
+	p.spec.did("setting %s=%s on pod %s", kind, status, p.name)
+	patch := fmt.Appendf(nil, `{"status": {"conditions": [{"type": %q, "status": %q}]}}`, kind, status)
+	p.patch(ctx, patch, "status")
+}
+
+// Touch changes an annotation, which has the kubelet look at the pod again.
+func (p *Pod) Touch(ctx context.Context) {
+	p.spec.did("annotating pod %s", p.name)
+	patch := fmt.Appendf(nil, `{"metadata": {"annotations": {"probe-conformance.invalid/touched": "%d"}}}`, time.Now().UnixNano())
+	p.patch(ctx, patch)
+}
+
+func (p *Pod) patch(ctx context.Context, patch []byte, subresources ...string) {
+	get(ctx, "patching pod "+p.name, func(ctx context.Context) (*corev1.Pod, error) {
+		return p.spec.Client.CoreV1().Pods(p.spec.Namespace).Patch(ctx, p.spec.FullName(p.name), types.StrategicMergePatchType, patch, metav1.PatchOptions{}, subresources...)
+	})
+}

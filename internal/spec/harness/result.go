@@ -1,0 +1,138 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/onsi/ginkgo/v2"
+	"github.com/onsi/ginkgo/v2/types"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"probe-conformance/internal/judge"
+	"probe-conformance/internal/judge/match"
+	"probe-conformance/internal/judge/timeline"
+	"probe-conformance/internal/report"
+	"probe-conformance/internal/target"
+)
+
+const maxTimelineEvents = 150
+
+// ending is why a spec stopped short. Ginkgo has only "failed" for that.
+type ending struct {
+	message string
+	finding match.Finding
+}
+
+// Inconclusive ends a spec that cannot be judged here.
+func Inconclusive(format string, args ...any) {
+	current.ending = ending{message: fmt.Sprintf(format, args...)}
+	ginkgo.Fail("inconclusive: "+current.ending.message, 1)
+}
+
+// conclude keeps the history, and for a spec that stopped short the evidence, before clean-up disturbs either.
+func (s *spec) conclude(ctx context.Context, ginkgoSpec ginkgo.SpecReport) {
+	if s.Session == nil {
+		return
+	}
+	pods, services := s.Snapshot()
+	s.record = timeline.Record{Began: s.began, Steps: s.steps, Pods: byName(pods), Services: byName(services)}
+	for _, sampler := range s.samplers {
+		s.record.Series = append(s.record.Series, sampler.series)
+	}
+	if ginkgoSpec.State != types.SpecStateFailed {
+		return
+	}
+	if s.ending.message == "" { // one of Gomega's own matchers
+		s.ending = ending{message: ginkgoSpec.Failure.Message, finding: match.Finding{Status: match.Violated}}
+		// Eventually puts a line about its deadline before the spec's own description.
+		if deadline, rest, ok := strings.Cut(s.ending.message, "\n"); ok && strings.HasPrefix(deadline, "Timed out after") {
+			s.ending.message, s.ending.finding.Status = rest+"\n"+deadline, match.Overdue
+		}
+	}
+	ctx, cancel := context.WithTimeout(ctx, scaled(20*time.Second))
+	defer cancel()
+	s.doubt = s.circumstances(ctx).Doubt(s.ending.finding)
+	s.saveEvidence(ctx)
+}
+
+func (s *spec) circumstances(ctx context.Context) judge.Circumstances {
+	c := judge.Circumstances{Pods: s.record.Pods, Now: time.Now()}
+	if s.ending.finding.Symptom == match.EventMissing {
+		c.EventLag, c.EventsError = s.eventLag(ctx)
+	}
+	for _, name := range s.nodes() {
+		if name == setting.Held.Name {
+			continue // the spec may have broken it on purpose
+		}
+		switch node, err := s.Client.CoreV1().Nodes().Get(ctx, name, metav1.GetOptions{}); {
+		case apierrors.IsNotFound(err):
+			c.RemovedNodes = append(c.RemovedNodes, name)
+		case err == nil && !target.NodeReady(node):
+			c.UnreadyNodes = append(c.UnreadyNodes, name)
+		}
+	}
+	c.Outage = s.Disrupted()
+	return c
+}
+
+// eventLag looks at the events of other specs too, since a kubelet sends all through one queue.
+func (s *spec) eventLag(ctx context.Context) (longest time.Duration, err error) {
+	events, err := s.Client.CoreV1().Events(s.Namespace).List(ctx, metav1.ListOptions{FieldSelector: "source=kubelet"})
+	if err != nil {
+		return 0, err
+	}
+	for _, event := range events.Items {
+		if event.CreationTimestamp.After(s.began) && slices.Contains(s.nodes(), event.Source.Host) {
+			longest = max(longest, event.CreationTimestamp.Sub(event.LastTimestamp.Time))
+		}
+	}
+	return longest, nil
+}
+
+// nodes are those that the spec's pods ran on.
+func (s *spec) nodes() []string {
+	var names []string
+	for _, pod := range s.record.Pods {
+		if name := pod.Latest().Spec.NodeName; name != "" {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func (s *spec) result(ginkgoSpec ginkgo.SpecReport) report.Result {
+	result := s.behaviour.Result(report.Passed, "")
+	switch {
+	case ginkgoSpec.State == types.SpecStatePassed:
+	case ginkgoSpec.State == types.SpecStateSkipped:
+		result.Outcome, result.Message = report.Skipped, ginkgoSpec.Failure.Message
+	case ginkgoSpec.State == types.SpecStateFailed && s.ending.finding.Fails():
+		result.Outcome, result.Message, result.Symptom = report.Failed, s.ending.message, s.ending.finding.Symptom
+	case ginkgoSpec.State == types.SpecStateFailed && s.ending.message != "":
+		result.Outcome, result.Message = report.Inconclusive, s.ending.message
+	default:
+		result.Outcome = report.Inconclusive
+		result.Message = strings.TrimSpace(fmt.Sprintf("the spec ended as %s: %s %s", ginkgoSpec.State, ginkgoSpec.Failure.Message, ginkgoSpec.Failure.ForwardedPanic))
+	}
+
+	result.Seconds = math.Round(time.Since(s.began).Seconds()*100) / 100
+	result.Cluster, result.Nodes, result.KubeletVersion = setting.Target.Cluster, s.nodes(), s.node.KubeletVersion
+	result.Evidence, result.Rewrites = s.evidence, s.allRewrites()
+
+	for _, event := range ginkgoSpec.SpecEvents.WithType(types.SpecEventByStart) {
+		s.record.Steps = append(s.record.Steps, timeline.Step{At: event.TimelineLocation.Time, Text: event.Message})
+	}
+	if ginkgoSpec.State == types.SpecStateFailed {
+		headline, _, _ := strings.Cut(result.Message, "\n")
+		s.record.Steps = append(s.record.Steps, timeline.Step{At: ginkgoSpec.Failure.TimelineLocation.Time, Text: headline, Failed: true})
+	}
+	s.record.Began = s.began
+	result.Timeline, result.TimelineOmitted = timeline.Bound(s.record.Events(s.ending.finding.Evidence), maxTimelineEvents)
+	return result
+}

@@ -1,0 +1,112 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"probe-conformance/fixtures"
+	"probe-conformance/internal/judge/match"
+	"probe-conformance/internal/judge/timeline"
+	"probe-conformance/internal/report"
+	"probe-conformance/internal/spec/observe"
+	"probe-conformance/internal/witness/control"
+	"probe-conformance/internal/witness/wire"
+)
+
+const sampleInterval = 600 * time.Millisecond
+
+// question has a client ask once, or a full sample's worth of times, and returns a view for each IP family.
+type question func(ctx context.Context, client *control.Client, once bool) ([]timeline.ClientView, error)
+
+// Sampler is an address or a DNS name as in-cluster clients find it. Each look takes a new sample.
+type Sampler struct {
+	referee
+	ctx              context.Context
+	spec             *spec
+	ask              question
+	control          *Sampler
+	clients          []asker
+	series           timeline.Series
+	publishesUnready bool
+}
+
+type asker struct {
+	name   string
+	client *control.Client
+}
+
+func (s *spec) sampler(ctx context.Context, lane report.Lane, subject string, publishesUnready bool, ask question) *Sampler {
+	if !s.behaviour.Needs.Observers || len(setting.Clients) == 0 {
+		Inconclusive("there is no client pod to ask from: the spec must be declared WithClients")
+	}
+	sampler := &Sampler{ctx: ctx, spec: s, ask: ask, publishesUnready: publishesUnready, series: timeline.Series{Lane: lane, Subject: subject}}
+	for _, client := range setting.Clients {
+		sampler.clients = append(sampler.clients, asker{client.Node, s.Control(setting.Target.Namespace, client.Pod, wire.ControlPort)})
+	}
+	s.samplers = append(s.samplers, sampler)
+	return sampler
+}
+
+// ControlledBy names what must answer each client for this one's silence to count.
+func (s *Sampler) ControlledBy(control *Sampler) *Sampler {
+	s.control = control
+	return s
+}
+
+// AlsoFrom adds a pod of the spec to the clients.
+func (s *Sampler) AlsoFrom(pod *Pod) *Sampler {
+	container := pod.history().Container(pod.container)
+	s.clients = append(s.clients, asker{"pod " + pod.name, s.spec.Control(s.spec.Namespace, s.spec.FullName(pod.name), fixtures.ControlPort(&container))})
+	return s
+}
+
+// Observe implements match.Subject.
+func (s *Sampler) Observe(since time.Time) (match.SampleView, error) {
+	if n := len(s.series.Samples); n > 0 && s.series.Samples[n-1].At.After(since) {
+		observe.Pause(s.ctx, time.Until(s.series.Samples[n-1].At.Add(sampleInterval)))
+	}
+	views := make([][]timeline.ClientView, len(s.clients))
+	var group errgroup.Group
+	for i, asker := range s.clients {
+		group.Go(func() (err error) {
+			views[i], err = s.sample(asker)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return match.SampleView{}, fmt.Errorf("%w: %w", match.ErrTransient, err)
+	}
+	s.series.Samples = append(s.series.Samples, timeline.Sample{At: time.Now(), Views: slices.Concat(views...)})
+	pods, _ := s.spec.Snapshot()
+	return match.SampleView{Series: s.series, Since: since, Pods: pods, PublishesUnready: s.publishesUnready}, nil
+}
+
+func (s *Sampler) sample(asker asker) ([]timeline.ClientView, error) {
+	before := s.controlAnswers(asker)
+	views, err := s.ask(s.ctx, asker.client, false)
+	controlled := before && s.controlAnswers(asker)
+	for i := range views {
+		views[i].Client, views[i].Controlled = asker.name+views[i].Client, controlled
+	}
+	return views, err
+}
+
+func (s *Sampler) controlAnswers(asker asker) bool {
+	if s.control == nil {
+		return false
+	}
+	views, err := s.control.ask(s.ctx, asker.client, true)
+	return err == nil && !slices.ContainsFunc(views, func(view timeline.ClientView) bool { return len(view.Answers) == 0 })
+}
+
+func newView(family string, families int) timeline.ClientView {
+	view := timeline.ClientView{Answers: map[string]int{}, Errors: map[string]int{}}
+	if families > 1 {
+		view.Client = " over " + family
+	}
+	return view
+}

@@ -1,0 +1,37 @@
+package harness
+
+import (
+	"context"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"probe-conformance/internal/judge/match"
+	"probe-conformance/internal/target"
+)
+
+// Service is a deployed one. As a subject, it is the history of its EndpointSlices.
+type Service struct {
+	referee
+	spec   *spec
+	name   string
+	object *corev1.Service
+	// publishesUnready is as the spec asked, whatever admission made of it.
+	publishesUnready bool
+}
+
+// Expose creates a Service over all the spec's pods.
+func Expose(ctx context.Context, service *corev1.Service) *Service {
+	s, name := current, service.Name
+	s.Own(&service.ObjectMeta)
+	service.Spec.Selector[target.SpecLabel] = s.ID
+	s.ExpectService(service)
+	created := create(ctx, s.Client.CoreV1().Services(s.Namespace), service)
+	return &Service{spec: s, name: name, object: created, publishesUnready: service.Spec.PublishNotReadyAddresses}
+}
+
+// Observe implements match.Subject.
+func (svc *Service) Observe(time.Time) (match.ServiceView, error) {
+	pods, services := svc.spec.Snapshot()
+	return match.ServiceView{Service: services[svc.name], Pods: pods}, nil
+}

@@ -1,0 +1,104 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/onsi/ginkgo/v2"
+	utilrand "k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"probe-conformance/internal/judge/match"
+	"probe-conformance/internal/judge/timeline"
+	"probe-conformance/internal/spec/behaviour"
+	"probe-conformance/internal/spec/declare"
+	"probe-conformance/internal/spec/observe"
+	"probe-conformance/internal/target"
+)
+
+// spec is the state of the running one.
+type spec struct {
+	behaviour behaviour.Behaviour
+	began     time.Time
+	node      target.Node
+	// The session is nil until the spec has connected.
+	*observe.Session
+
+	steps    []timeline.Step
+	samplers []*Sampler
+	rewrites []string
+	ending   ending
+	doubt    string
+	record   timeline.Record
+	evidence []string
+
+	underway  sync.Once
+	announced time.Time
+}
+
+func newSpec(ginkgoSpec ginkgo.SpecReport) *spec {
+	b, _ := declare.Of(ginkgoSpec)
+	s := &spec{behaviour: b, began: time.Now(), node: setting.Home}
+	if setting.Held.Name != "" {
+		s.node = setting.Held
+	}
+	return s
+}
+
+func (s *spec) begin() {
+	// Short enough to leave a StatefulSet's name within its 52 characters.
+	const slugLength = 22
+	slug := strings.ReplaceAll(s.behaviour.ID, "/", "-")
+	options := observe.Options{
+		Target: &setting.Target, Namespace: setting.Target.Namespace, Patience: setting.Patience,
+		ID: strings.TrimRight(slug[:min(len(slug), slugLength)], "-") + "-" + utilrand.String(5),
+	}
+	if s.behaviour.Needs.Privileged {
+		options.Namespace = setting.Target.PrivilegedNamespace
+	}
+	config, err := setting.Target.RESTConfig()
+	must(err, "finding the cluster")
+	s.Session, err = observe.Open(config, options, func() { notify(Update{Disrupted: true}) })
+	must(err, "connecting to the cluster")
+	ginkgo.DeferCleanup(func(ctx context.Context) {
+		s.endTerminatingContainers(ctx)
+		s.Close()
+	})
+}
+
+// did puts an action on the timeline.
+func (s *spec) did(format string, args ...any) {
+	s.steps = append(s.steps, timeline.Step{At: time.Now(), Text: fmt.Sprintf(format, args...)})
+}
+
+// referee lets matchers report to the running spec. Every subject embeds it.
+type referee struct{}
+
+// Awaiting implements match.Referee.
+func (referee) Awaiting(want string, since time.Time) {
+	const longWait = 15 * time.Second
+	if time.Since(since) > longWait && time.Since(current.announced) > longWait {
+		current.announced = time.Now()
+		notify(Update{Waiting: want})
+	}
+}
+
+// Conclude implements match.Referee.
+func (referee) Conclude(want string, finding match.Finding) {
+	current.ending = ending{message: fmt.Sprintf("expected %s, but %s", want, finding.Seen), finding: finding}
+}
+
+// Kubelet is the version of the kubelet under test.
+func Kubelet() *version.Version {
+	parsed, err := version.ParseGeneric(current.node.KubeletVersion)
+	if err != nil {
+		Inconclusive("the kubelet's version is unknown: grant the right to read nodes")
+	}
+	return parsed
+}
+
+// Restricted is whether the spec's namespace is known to enforce the latest restricted Pod Security level.
+func Restricted() bool { return setting.Target.Restricted && !current.behaviour.Needs.Privileged }

@@ -1,0 +1,137 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+
+	appsv1 "k8s.io/api/apps/v1"
+	corev1 "k8s.io/api/core/v1"
+	policyv1 "k8s.io/api/policy/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"probe-conformance/fixtures"
+	"probe-conformance/internal/judge/timeline"
+	"probe-conformance/internal/spec/observe"
+	"probe-conformance/internal/target"
+)
+
+// Deployment is a deployed one.
+type Deployment struct {
+	spec   *spec
+	object *appsv1.Deployment
+}
+
+// Launch creates a Deployment, and returns once all its pods run.
+func Launch(ctx context.Context, deployment *appsv1.Deployment) (*Deployment, []*Pod) {
+	s := current
+	s.Own(&deployment.ObjectMeta)
+	s.prepareTemplate(deployment.Spec.Selector, &deployment.Spec.Template)
+	create(ctx, s.Client.AppsV1().Deployments(s.Namespace), deployment)
+	return &Deployment{spec: s, object: deployment}, s.podsOf(ctx, deployment.Spec.Template, int(*deployment.Spec.Replicas))
+}
+
+// LaunchSet creates a StatefulSet, and returns once all its pods run.
+func LaunchSet(ctx context.Context, set *appsv1.StatefulSet) []*Pod {
+	s := current
+	s.Own(&set.ObjectMeta)
+	set.Spec.ServiceName = s.FullName(set.Spec.ServiceName)
+	s.prepareTemplate(set.Spec.Selector, &set.Spec.Template)
+	create(ctx, s.Client.AppsV1().StatefulSets(s.Namespace), set)
+	return s.podsOf(ctx, set.Spec.Template, int(*set.Spec.Replicas))
+}
+
+func (s *spec) prepareTemplate(selector *metav1.LabelSelector, template *corev1.PodTemplateSpec) {
+	selector.MatchLabels[target.SpecLabel] = s.ID
+	s.Label(&template.ObjectMeta)
+	s.prepare(&template.ObjectMeta, &template.Spec)
+}
+
+func (s *spec) podsOf(ctx context.Context, template corev1.PodTemplateSpec, count int) []*Pod {
+	var pods []*Pod
+	for _, name := range s.awaitLaunch(ctx, count, func(pod timeline.Pod) bool {
+		return pod.Latest().Annotations[observe.TemplateAnnotation] == template.Annotations[observe.TemplateAnnotation]
+	}) {
+		pods = append(pods, s.pod(name))
+	}
+	return pods
+}
+
+// RollOut changes the template, and returns once this many new pods run.
+func (d *Deployment) RollOut(ctx context.Context, count int, options ...fixtures.Option) []*Pod {
+	d.spec.did("rolling out a new template")
+	template := &d.object.Spec.Template
+	fixtures.Apply(&template.Spec, options...)
+	d.spec.Expect(&template.ObjectMeta, &template.Spec)
+	d.update(ctx)
+	return d.spec.podsOf(ctx, *template, count)
+}
+
+// SetMinReadySeconds changes it, which replaces no pod.
+func (d *Deployment) SetMinReadySeconds(ctx context.Context, seconds int32) {
+	d.spec.did("setting minReadySeconds to %d", seconds)
+	d.object.Spec.MinReadySeconds = seconds
+	d.update(ctx)
+}
+
+func (d *Deployment) update(ctx context.Context) {
+	deployments := d.spec.Client.AppsV1().Deployments(d.spec.Namespace)
+	get(ctx, "updating the Deployment", func(ctx context.Context) (*appsv1.Deployment, error) {
+		live, err := deployments.Get(ctx, d.object.Name, metav1.GetOptions{})
+		if err != nil {
+			return nil, err
+		}
+		live.Spec = d.object.Spec
+		return deployments.Update(ctx, live, metav1.UpdateOptions{})
+	})
+}
+
+// Replicas are the counts in a Deployment's status.
+type Replicas struct{ Total, Updated, Ready, Available int32 }
+
+// Replicas fetches the counts.
+func (d *Deployment) Replicas(ctx context.Context) Replicas {
+	status := fetch(ctx, "reading the Deployment", func(ctx context.Context) (*appsv1.Deployment, error) {
+		return d.spec.Client.AppsV1().Deployments(d.spec.Namespace).Get(ctx, d.object.Name, metav1.GetOptions{})
+	}).Status
+	return Replicas{Total: status.Replicas, Updated: status.UpdatedReplicas, Ready: status.ReadyReplicas, Available: status.AvailableReplicas}
+}
+
+// Survivors are those of the pods that are not being deleted.
+func Survivors(pods []*Pod) []*Pod {
+	var survivors []*Pod
+	for _, pod := range pods {
+		if history := pod.history(); !history.Gone && !history.Latest().Terminating() {
+			survivors = append(survivors, pod)
+		}
+	}
+	return survivors
+}
+
+// Protect creates a disruption budget that keeps this many of the spec's pods available.
+func Protect(ctx context.Context, minAvailable int32) {
+	s := current
+	budget := &policyv1.PodDisruptionBudget{ObjectMeta: metav1.ObjectMeta{Name: "budget"}, Spec: policyv1.PodDisruptionBudgetSpec{
+		MinAvailable: new(intstr.FromInt32(minAvailable)),
+		Selector:     &metav1.LabelSelector{MatchLabels: map[string]string{target.SpecLabel: s.ID}},
+	}}
+	s.Own(&budget.ObjectMeta)
+	create(ctx, s.Client.PolicyV1().PodDisruptionBudgets(s.Namespace), budget)
+}
+
+// Evictable is whether a dry run of the pod's eviction is allowed.
+func (p *Pod) Evictable(ctx context.Context) bool {
+	eviction := &policyv1.Eviction{
+		ObjectMeta:    metav1.ObjectMeta{Name: p.spec.FullName(p.name), Namespace: p.spec.Namespace},
+		DeleteOptions: &metav1.DeleteOptions{DryRun: dryRun},
+	}
+	return fetch(ctx, fmt.Sprintf("trying the eviction of pod %s", p.name), func(ctx context.Context) (bool, error) {
+		err := p.spec.Client.CoreV1().RESTClient().Post().Namespace(eviction.Namespace).Resource("pods").Name(eviction.Name).
+			SubResource("eviction").Param("dryRun", metav1.DryRunAll).MaxRetries(0).Body(eviction).Do(ctx).Error()
+		if apierrors.IsTooManyRequests(err) { // how a budget refuses
+			return false, nil
+		}
+		return err == nil, err
+	})
+}

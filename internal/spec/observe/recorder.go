@@ -1,0 +1,149 @@
+package observe
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"strconv"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/tools/cache"
+	"k8s.io/utils/ptr"
+
+	"probe-conformance/internal/judge/timeline"
+)
+
+// TemplateAnnotation ties a pod, even one that a controller made, to the spec that was requested for it.
+const TemplateAnnotation = "probe-conformance.invalid/template"
+
+func watch[T runtime.Object](s *Session, client cache.Getter, resource string, example T, record func(object T, deleted bool)) {
+	deliver := func(object any, deleted bool) {
+		if tombstone, ok := object.(cache.DeletedFinalStateUnknown); ok {
+			object = tombstone.Obj
+		}
+		if typed, ok := object.(T); ok {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			record(typed, deleted)
+		}
+	}
+	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
+		ListerWatcher: cache.NewFilteredListWatchFromClient(client, resource, s.Namespace, func(options *metav1.ListOptions) {
+			options.LabelSelector = s.Selector()
+		}),
+		ObjectType: example,
+		Handler: cache.ResourceEventHandlerFuncs{
+			AddFunc:    func(object any) { deliver(object, false) },
+			UpdateFunc: func(_, object any) { deliver(object, false) },
+			DeleteFunc: func(object any) { deliver(object, true) },
+		},
+	})
+	go informer.RunWithContext(s.ctx)
+}
+
+// Expect registers a pod's spec, and marks the pod or template so that it is recognised.
+func (s *Session) Expect(meta *metav1.ObjectMeta, pod *corev1.PodSpec) {
+	s.watchPods()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	metav1.SetMetaDataAnnotation(meta, TemplateAnnotation, strconv.Itoa(len(s.templates)))
+	s.templates = append(s.templates, *pod.DeepCopy())
+}
+
+func (s *Session) onPod(pod *corev1.Pod, deleted bool) {
+	name := s.ShortName(pod.Name)
+	history := s.pods[name]
+	if history == nil {
+		template, err := strconv.Atoi(pod.Annotations[TemplateAnnotation])
+		if err != nil || template < 0 || template >= len(s.templates) {
+			return
+		}
+		history = &timeline.Pod{Name: name, Requested: s.templates[template], Journals: map[string]timeline.Journal{}}
+		s.pods[name] = history
+		for _, container := range history.Containers() {
+			go s.followJournal(history, pod.Name, container.Name)
+		}
+	}
+	pod.ManagedFields = nil
+	history.States = append(history.States, timeline.PodState{At: time.Now(), Pod: pod})
+	history.Gone = deleted
+}
+
+// ExpectService has the Service's EndpointSlices recorded.
+func (s *Session) ExpectService(service *corev1.Service) {
+	s.watchSlices()
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	name := s.ShortName(service.Name)
+	s.services[name] = &timeline.Service{Name: name, PublishesUnready: service.Spec.PublishNotReadyAddresses}
+}
+
+func (s *Session) onSlice(changed *discoveryv1.EndpointSlice, deleted bool) {
+	s.slices[changed.Name] = changed
+	if deleted {
+		delete(s.slices, changed.Name)
+	}
+	owner := changed.Labels[discoveryv1.LabelServiceName]
+	service := s.services[s.ShortName(owner)]
+	if service == nil {
+		return
+	}
+	state := timeline.ServiceState{At: time.Now(), Endpoints: map[string][]timeline.Endpoint{}}
+	for _, slice := range s.slices {
+		for _, endpoint := range slice.Endpoints {
+			if slice.Labels[discoveryv1.LabelServiceName] == owner && endpoint.TargetRef != nil {
+				pod := s.ShortName(endpoint.TargetRef.Name)
+				state.Endpoints[pod] = append(state.Endpoints[pod], conditionsOf(endpoint.Conditions))
+			}
+		}
+	}
+	service.States = append(service.States, state)
+}
+
+// conditionsOf fills in what an old API server leaves out, as the API tells consumers to.
+func conditionsOf(conditions discoveryv1.EndpointConditions) timeline.Endpoint {
+	ready := ptr.Deref(conditions.Ready, true)
+	return timeline.Endpoint{Ready: ready, Serving: ptr.Deref(conditions.Serving, ready), Terminating: ptr.Deref(conditions.Terminating, false)}
+}
+
+// Snapshot returns the histories so far, by name.
+func (s *Session) Snapshot() (map[string]timeline.Pod, map[string]timeline.Service) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	pods, services := map[string]timeline.Pod{}, map[string]timeline.Service{}
+	for name, pod := range s.pods {
+		copied := *pod
+		copied.Journals = maps.Clone(pod.Journals)
+		pods[name] = copied
+	}
+	for name, service := range s.services {
+		services[name] = *service
+	}
+	return pods, services
+}
+
+// Pod returns one pod's history so far, which has no states until the watch has seen the pod.
+func (s *Session) Pod(name string) timeline.Pod {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.pods[name] == nil {
+		return timeline.Pod{}
+	}
+	pod := *s.pods[name]
+	pod.Journals = maps.Clone(pod.Journals)
+	return pod
+}
+
+// Events lists those about a pod, oldest first. The name is the pod's full one.
+func (s *Session) Events(ctx context.Context, pod string) ([]corev1.Event, error) {
+	list, err := s.Client.CoreV1().Events(s.Namespace).List(ctx, metav1.ListOptions{FieldSelector: "involvedObject.name=" + pod})
+	if err != nil {
+		return nil, err
+	}
+	slices.SortStableFunc(list.Items, func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) })
+	return list.Items, nil
+}

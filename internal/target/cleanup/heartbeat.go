@@ -1,0 +1,87 @@
+package cleanup
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	coordinationv1 "k8s.io/api/coordination/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+
+	"probe-conformance/internal/target"
+)
+
+const (
+	beatInterval = 2 * time.Second
+	// Silence is how long a run's heartbeat must stand still for the run to count as dead.
+	Silence = 20 * time.Second
+)
+
+// HeartbeatLabel marks the namespaces of a run that has a heartbeat. Of any other run, nobody can tell whether it is live.
+const HeartbeatLabel = "probe-conformance.invalid/heartbeat"
+
+// Heartbeat marks a run as live, by renewing a Lease in each of its namespaces until stop is called.
+func (c *Cleaner) Heartbeat(ctx context.Context, s *target.Target) (stop func(), err error) {
+	// An interrupted run is live for as long as it is winding down.
+	beating, cancel := context.WithCancel(context.WithoutCancel(ctx))
+	var beats sync.WaitGroup
+	stop = func() {
+		cancel()
+		beats.Wait()
+	}
+	for _, namespace := range s.Namespaces() {
+		leases := c.client.CoordinationV1().Leases(namespace)
+		lease := &coordinationv1.Lease{ObjectMeta: metav1.ObjectMeta{Name: namePrefix + s.RunID, Labels: s.Labels(nil)}}
+		if _, err := leases.Create(ctx, lease, metav1.CreateOptions{}); err != nil {
+			stop()
+			return nil, fmt.Errorf("creating the run's Lease: %w", err)
+		}
+		beats.Go(func() {
+			wait.UntilWithContext(beating, func(ctx context.Context) {
+				ctx, cancel := context.WithTimeout(ctx, 2*beatInterval)
+				defer cancel()
+				patch := fmt.Appendf(nil, `{"spec":{"renewTime":%q}}`, time.Now().UTC().Format(metav1.RFC3339Micro))
+				_, _ = leases.Patch(ctx, lease.Name, types.MergePatchType, patch, metav1.PatchOptions{}) // the next beat tries again
+			}, beatInterval)
+		})
+	}
+	return stop, nil
+}
+
+// Live reports which runs show a heartbeat. It looks for a change, not at a time, so no two clocks need agree.
+func (c *Cleaner) Live(ctx context.Context, namespace string, runs []Run) (map[string]bool, error) {
+	live := map[string]bool{}
+	var first map[types.UID]string
+	for began := time.Now(); ; {
+		overdue := time.Since(began) > Silence
+		beats, err := c.list(ctx, leases, namespace, target.RunLabel)
+		if err != nil {
+			return nil, fmt.Errorf("reading the runs' heartbeats: %w", err)
+		}
+		versions := map[types.UID]string{}
+		for _, beat := range beats {
+			versions[beat.UID] = beat.ResourceVersion
+			if first != nil && first[beat.UID] != beat.ResourceVersion {
+				live[beat.Labels[target.RunLabel]] = true
+			}
+		}
+		if first == nil {
+			first = versions
+		}
+		allLive := true
+		for _, run := range runs {
+			allLive = allLive && live[run.ID]
+		}
+		if allLive || overdue {
+			return live, nil
+		}
+		select {
+		case <-ctx.Done():
+			return nil, ctx.Err()
+		case <-time.After(time.Second):
+		}
+	}
+}

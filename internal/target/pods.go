@@ -1,0 +1,44 @@
+package target
+
+import (
+	"maps"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// Adapt fits a fixture's pod to this cluster. With node names, it also pins the pod.
+func (s *Target) Adapt(pod *corev1.PodSpec, nodeNames ...string) {
+	for _, containers := range [][]corev1.Container{pod.InitContainers, pod.Containers} {
+		for i := range containers {
+			containers[i].Image = s.Image
+		}
+	}
+	for _, secret := range s.PullSecrets {
+		pod.ImagePullSecrets = append(pod.ImagePullSecrets, corev1.LocalObjectReference{Name: secret})
+	}
+	pod.Tolerations = append(pod.Tolerations, s.Tolerations...)
+	if pod.NodeSelector == nil {
+		pod.NodeSelector = map[string]string{}
+	}
+	maps.Copy(pod.NodeSelector, s.NodeSelector)
+	pod.NodeSelector[corev1.LabelOSStable] = "linux"
+	Pin(pod, nodeNames...)
+}
+
+// Pin confines a pod to the named nodes, if any. Affinity, unlike nodeName, leaves taints and capacity to the scheduler.
+func Pin(pod *corev1.PodSpec, nodeNames ...string) {
+	var terms []corev1.NodeSelectorTerm
+	for _, name := range nodeNames {
+		if name != "" {
+			terms = append(terms, corev1.NodeSelectorTerm{MatchFields: []corev1.NodeSelectorRequirement{
+				{Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpIn, Values: []string{name}},
+			}})
+		}
+	}
+	if len(terms) > 0 {
+		pod.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
+			RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{NodeSelectorTerms: terms},
+		}}
+	}
+}

@@ -1,0 +1,52 @@
+package target
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os/exec"
+	"slices"
+	"strings"
+	"time"
+)
+
+// Run runs a program inside the node and returns its standard output.
+func (n Node) Run(ctx context.Context, argv ...string) (string, error) {
+	if len(n.Shell) == 0 {
+		return "", fmt.Errorf("node %s is not in a cluster of ours, so nothing can be run inside it", n.Name)
+	}
+	var stdout, stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, n.Shell[0], slices.Concat(n.Shell[1:], argv)...)
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, time.Second
+	if err := cmd.Run(); err != nil {
+		if ctx.Err() != nil {
+			err = ctx.Err()
+		}
+		return stdout.String(), fmt.Errorf("running %.80q in node %s: %w: %s", strings.Join(argv, " "), n.Name, err, strings.TrimSpace(stderr.String()))
+	}
+	return stdout.String(), nil
+}
+
+// script runs the commands in one shell, since entering the node costs more than most of them.
+func (n Node) script(ctx context.Context, commands ...string) (string, error) {
+	return n.Run(ctx, "sh", "-ec", strings.Join(commands, "\n"))
+}
+
+// StopKubelet stops the kubelet. Its containers go on running.
+func (n Node) StopKubelet(ctx context.Context) error { return n.kubelet(ctx, "stop") }
+
+// StartKubelet starts the kubelet, unless it is running.
+func (n Node) StartKubelet(ctx context.Context) error { return n.kubelet(ctx, "start") }
+
+// RestartKubelet replaces the kubelet's process.
+func (n Node) RestartKubelet(ctx context.Context) error { return n.kubelet(ctx, "restart") }
+
+func (n Node) kubelet(ctx context.Context, verb string) error {
+	_, err := n.Run(ctx, "systemctl", verb, "kubelet")
+	return err
+}
+
+// KubeletLog returns what the kubelet has logged since then.
+func (n Node) KubeletLog(ctx context.Context, since time.Time) (string, error) {
+	return n.Run(ctx, "journalctl", "--unit=kubelet", "--no-pager", "--quiet", "--output=cat", fmt.Sprintf("--since=@%d", max(since.Unix(), 0)))
+}

@@ -1,0 +1,100 @@
+// Package target is a cluster as a run sees it: how to reach it, what may be done there, and where pods go.
+// It says nothing of who made the cluster.
+package target
+
+import (
+	"maps"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/client-go/rest"
+)
+
+// Labels on what a run creates.
+const (
+	// RunLabel holds the run's ID, on every object.
+	RunLabel = "probe-conformance.invalid/run"
+	// SpecLabel holds a name unique to one spec in one run.
+	SpecLabel = "probe-conformance.invalid/spec"
+	// RoleLabel is the key of the node label, and of the NoSchedule taint, that sets a node aside. Its value is a Role.
+	RoleLabel = "probe-conformance.invalid/role"
+)
+
+// Role is what a node is set aside for.
+type Role string
+
+// The roles.
+const (
+	// Ordinary nodes are shared by all specs.
+	Ordinary Role = ""
+	// Tainted is held by one spec at a time, which may also cordon it or stop its kubelet.
+	Tainted Role = "tainted"
+	// Blackholed is held by one spec at a time. Its kubelet cannot reach its pods.
+	Blackholed Role = "blackholed"
+)
+
+// Node is a node that specs may use.
+type Node struct {
+	Name           string `json:"name"`
+	KubeletVersion string `json:"kubeletVersion"`
+	Role           Role   `json:"role,omitempty"`
+	// Shell is a command prefix that runs a program inside the node. Only clusters of ours have one.
+	Shell []string `json:"shell,omitempty"`
+}
+
+// Target is one cluster. It reaches the specs' processes as JSON, through a pipe.
+type Target struct {
+	Cluster       string `json:"cluster"`
+	ServerVersion string `json:"serverVersion"`
+	// ConfigFlags are kubectl's flags that lead to the cluster. They may hold a credential.
+	ConfigFlags []string `json:"configFlags,omitempty"`
+	// Launcher is a command prefix for processes that must reach the API server.
+	Launcher []string `json:"launcher,omitempty"`
+
+	RunID     string `json:"runId"`
+	Namespace string `json:"namespace"`
+	// PrivilegedNamespace admits probes with a host field. Without one, the specs that need it are skipped.
+	PrivilegedNamespace string `json:"privilegedNamespace,omitempty"`
+	// Restricted is whether Namespace is known to enforce the latest restricted Pod Security level.
+	Restricted bool `json:"restricted,omitempty"`
+
+	Image       string              `json:"image"`
+	PullSecrets []string            `json:"pullSecrets,omitempty"`
+	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
+	// Nodes is empty when they may not be read: the scheduler then places the pods, and NodeSelector guides it.
+	Nodes        []Node            `json:"nodes"`
+	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
+}
+
+// RESTConfig finds the cluster. It works in processes started with Launcher.
+func (s *Target) RESTConfig() (*rest.Config, error) {
+	flags, err := parseConfigFlags(s.ConfigFlags)
+	if err != nil {
+		return nil, err
+	}
+	return flags.ToRESTConfig()
+}
+
+// Namespaces lists those that the run has.
+func (s *Target) Namespaces() []string {
+	return slices.DeleteFunc([]string{s.Namespace, s.PrivilegedNamespace}, func(name string) bool { return name == "" })
+}
+
+// Labels returns the run's label together with extra.
+func (s *Target) Labels(extra map[string]string) map[string]string {
+	labels := map[string]string{}
+	maps.Copy(labels, extra)
+	labels[RunLabel] = s.RunID
+	return labels
+}
+
+// NodesWith returns the nodes of one role.
+func (s *Target) NodesWith(role Role) []Node {
+	var nodes []Node
+	for _, node := range s.Nodes {
+		if node.Role == role {
+			nodes = append(nodes, node)
+		}
+	}
+	return nodes
+}

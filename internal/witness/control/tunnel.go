@@ -1,0 +1,118 @@
+package control
+
+import (
+	"context"
+	"io"
+	"net/http"
+	"strconv"
+
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	httpstreamspdy "k8s.io/apimachinery/pkg/util/httpstream/spdy"
+	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/portforward"
+	"k8s.io/client-go/transport/spdy"
+	"k8s.io/streaming/pkg/httpstream"
+)
+
+// tunnel is one forwarded connection, used directly: client-go's forwarder would open a local port for it.
+type tunnel struct {
+	connection httpstream.Connection
+	data       httpstream.Stream
+}
+
+func (t *tunnel) close() {
+	_ = t.data.Reset()
+	_ = t.connection.Close()
+}
+
+// openTunnel returns when ctx ends, which client-go's dialers do not.
+func openTunnel(ctx context.Context, config *rest.Config, namespace, pod string, port int) (*tunnel, error) {
+	type dialled struct {
+		tunnel *tunnel
+		err    error
+	}
+	result := make(chan dialled)
+	go func() {
+		t, err := dial(config, namespace, pod, port)
+		select {
+		case result <- dialled{t, err}:
+		case <-ctx.Done():
+			if err == nil {
+				t.close()
+			}
+		}
+	}()
+	select {
+	case r := <-result:
+		return r.tunnel, r.err
+	case <-ctx.Done():
+		return nil, ctx.Err()
+	}
+}
+
+func dial(config *rest.Config, namespace, pod string, port int) (*tunnel, error) {
+	client, err := typedcorev1.NewForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	url := client.RESTClient().Post().Resource("pods").Namespace(namespace).Name(pod).SubResource("portforward").URL()
+	transport, upgrader, err := spdyTransport(config)
+	if err != nil {
+		return nil, err
+	}
+	webSocket, err := portforward.NewSPDYOverWebsocketDialerForStreaming(url, config)
+	if err != nil {
+		return nil, err
+	}
+	// Every API server speaks SPDY, but some proxies in front of one pass only WebSockets.
+	direct := spdy.NewDialerForStreaming(upgrader, &http.Client{Transport: transport}, http.MethodPost, url)
+	dialer := portforward.NewFallbackDialerForStreaming(direct, webSocket, func(err error) bool { return !apierrors.IsForbidden(err) })
+	connection, _, err := dialer.Dial(portforward.PortForwardProtocolV1Name)
+	if err != nil {
+		return nil, err
+	}
+	open := func(streamType string) (httpstream.Stream, error) {
+		headers := http.Header{}
+		headers.Set(corev1.StreamType, streamType)
+		headers.Set(corev1.PortHeader, strconv.Itoa(port))
+		headers.Set(corev1.PortForwardRequestIDHeader, "0")
+		return connection.CreateStream(headers)
+	}
+	failures, err := open(corev1.StreamTypeError)
+	var data httpstream.Stream
+	if err == nil {
+		data, err = open(corev1.StreamTypeData)
+	}
+	if err != nil {
+		_ = connection.Close()
+		return nil, err
+	}
+	t := &tunnel{connection: connection, data: data}
+	go func() {
+		if message, _ := io.ReadAll(failures); len(message) > 0 {
+			t.close()
+		}
+	}()
+	return t, nil
+}
+
+// spdyTransport honours the config's own dialer, which client-go's upgrades ignore. A cluster of the private engine needs it.
+func spdyTransport(config *rest.Config) (http.RoundTripper, spdy.Upgrader, error) {
+	if config.Dial == nil {
+		return spdy.RoundTripperFor(config)
+	}
+	tlsConfig, err := rest.TLSConfigFor(config)
+	if err != nil {
+		return nil, nil, err
+	}
+	upgrader, err := httpstreamspdy.NewRoundTripperWithConfig(httpstreamspdy.RoundTripperConfig{
+		UpgradeTransport: &http.Transport{DialContext: config.Dial, TLSClientConfig: tlsConfig},
+	})
+	if err != nil {
+		return nil, nil, err
+	}
+	transport, err := rest.HTTPWrappersForConfig(config, upgrader)
+	return transport, upgrader, err
+}
