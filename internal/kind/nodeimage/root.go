@@ -28,6 +28,9 @@ type file struct {
 func writeRoot(ctx context.Context, w io.Writer, version release.Version, p parts) error {
 	archive := tar.NewWriter(w)
 	err := walkArchive(p.system, func(header *tar.Header, content io.Reader) error {
+		if path.Clean(header.Name) == containerdConfig {
+			return nil // it depends on the release, and is written below
+		}
 		if err := archive.WriteHeader(header); err != nil {
 			return err
 		}
@@ -57,7 +60,7 @@ func writeRoot(ctx context.Context, w io.Writer, version release.Version, p part
 	if version.Minor < systemdCgroupSince {
 		config = bytes.ReplaceAll(config, []byte("SystemdCgroup = true"), []byte("SystemdCgroup = false"))
 	}
-	// A later entry of an archive replaces an earlier one of the same name.
+
 	err = writeFiles(archive, append(images,
 		file{containerdConfig, 0o644, config},
 		file{"kind/version", 0o644, []byte(version.Tag())},

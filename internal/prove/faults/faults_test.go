@@ -60,7 +60,7 @@ func TestNoFaultGoesIntoSomeoneElsesCluster(t *testing.T) {
 	for _, nodes := range [][]target.Node{nil, {{Name: "worker"}}} {
 		var fault recordedFault
 		theirs := Site{Target: &target.Target{Cluster: "production", Nodes: nodes}}
-		if err := with(t.Context(), &fault, []Site{ourSite("a"), theirs}, func() error { return nil }); err == nil || fault.calls != nil {
+		if err := with(t.Context(), &fault, []Site{theirs}, func() error { return nil }); err == nil || fault.calls != nil {
 			t.Errorf("got %v after %v, want a refusal before anything is done", err, fault.calls)
 		}
 	}

@@ -13,6 +13,7 @@ import (
 	. "github.com/onsi/gomega"
 
 	"probe-conformance/internal/report"
+	"probe-conformance/internal/report/matrix"
 	"probe-conformance/internal/report/reporttest"
 )
 
@@ -146,8 +147,8 @@ func TestHostileTextStaysText(t *testing.T) {
 			}
 			c.Nodes(r.Nodes)
 			c.Summary(r, text)
-			c.Comparison(report.Compare(reporttest.Mixed(), r))
-			c.Matrix([]*report.Report{r, r}, text)
+			c.Comparison(r.Against(reporttest.Mixed()))
+			c.Matrix(matrix.New([]*report.Report{r, r}), text)
 		})
 		g := NewWithT(t)
 		g.Expect(utf8.ValidString(out)).To(BeTrue())

@@ -51,7 +51,7 @@ func TestHostileTextAddsNoMarkup(t *testing.T) {
 	g := NewWithT(t)
 	markup := func(text string) string {
 		r := reporttest.Saturated(text)
-		all := Run(r) + "\n" + Comparison(report.Compare(reporttest.Mixed(), r)) + "\n" + Matrix(matrix.New([]*report.Report{r, r}))
+		all := Run(r) + "\n" + Run(r.Against(reporttest.Mixed())) + "\n" + Matrix(matrix.New([]*report.Report{r, r}))
 		return strings.Join(tag.FindAllString(toHTML(g, all), -1), "")
 	}
 	// Like the hostile text, the control is no valid regexp, so the comparison has the same sections.

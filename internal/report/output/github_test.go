@@ -8,7 +8,6 @@ import (
 
 	. "github.com/onsi/gomega"
 
-	"probe-conformance/internal/report"
 	"probe-conformance/internal/report/reporttest"
 )
 
@@ -39,15 +38,12 @@ func inGitHubActions(t *testing.T, step func() error) (log, summary string) {
 func TestARunIsSummarisedAndAnnotated(t *testing.T) {
 	g := NewWithT(t)
 	r := reporttest.Mixed()
-	log, summary := inGitHubActions(t, func() error {
-		g.Expect(Write(t.TempDir(), r)).To(Succeed())
-		return PublishComparison(report.Compare(reporttest.Run("1.33.4"), r))
-	})
+	log, summary := inGitHubActions(t, func() error { return Publish(r.Against(reporttest.Run("1.33.4"))) })
 	g.Expect(strings.Split(strings.TrimSpace(log), "\n")).To(HaveExactElements(
+		HavePrefix("::error title=Kubernetes 1.34.3%3A Regressed::"),
 		HavePrefix("::error title=startup/reruns%3A failed::Promise   The promise of startup/reruns.%0A"),
 		HavePrefix("::warning title=exec/timeout%3A known bug::"),
 		HavePrefix("::error title=dns/headless%3A inconclusive::"),
-		HavePrefix("::error title=Kubernetes 1.34.3%3A Regressed::"),
 	))
 	g.Expect(summary).To(And(HavePrefix("## Probe conformance: Kubernetes 1.34.3"), ContainSubstring("### Newly failing")))
 }
@@ -55,7 +51,7 @@ func TestARunIsSummarisedAndAnnotated(t *testing.T) {
 func TestHostileTextStaysInsideItsAnnotation(t *testing.T) {
 	g := NewWithT(t)
 	r := reporttest.Saturated("a,file=b::" + reporttest.Hostile)
-	log, _ := inGitHubActions(t, func() error { return Write(t.TempDir(), r) })
+	log, _ := inGitHubActions(t, func() error { return Publish(r) })
 	g.Expect(strings.Split(strings.TrimSpace(log), "\n")).To(And(
 		HaveLen(len(runAnnotations(r))),
 		HaveEach(MatchRegexp(`^::(error|warning) title=[^:,\pC]+::\PC*%250A\PC*$`)),

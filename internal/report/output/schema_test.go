@@ -15,7 +15,7 @@ import (
 
 // validate is stricter than the published schema: it refuses a property that the schema forgot to describe.
 func validate(g Gomega, path string) error {
-	published, err := os.ReadFile("../../docs/report.schema.json")
+	published, err := os.ReadFile("../../../docs/report.schema.json")
 	g.Expect(err).NotTo(HaveOccurred())
 	closed := bytes.ReplaceAll(published, []byte(`"properties":`), []byte(`"additionalProperties": false, "properties":`))
 	document, err := jsonschema.UnmarshalJSON(bytes.NewReader(closed))

@@ -33,7 +33,7 @@ func TestOnlyTheClustersThatTheSelectionNeedsArePlanned(t *testing.T) {
 		{"plain|tainted", "", []string{"tainted"}},
 		{"blackholed", "", []string{"blackholed"}},
 		{"", "dual-stack", []string{"dual-stack", "blackholed"}},
-		{"", "../../kind-configs/blackholed.yaml", []string{"custom"}},
+		{"", "../../../kind-configs/blackholed.yaml", []string{"custom"}},
 	} {
 		plan, err := NewPlan(behaviours, Options{Config: c.config, Options: run.Options{Selection: report.Selection{Focus: c.focus}}})
 		g.Expect(err).NotTo(HaveOccurred())
@@ -54,7 +54,8 @@ func TestBadOptionsAreRefusedByThePlan(t *testing.T) {
 		"not a regular expression":      {Options: run.Options{Selection: report.Selection{Focus: "("}}},
 		"matches no behaviour":          {Options: run.Options{Selection: report.Selection{Focus: "nothing"}}},
 	} {
-		NewWithT(t).Expect(NewPlan(behaviours, options)).Error().To(MatchError(ContainSubstring(cause)))
+		_, err := NewPlan(behaviours, options)
+		NewWithT(t).Expect(err).To(MatchError(ContainSubstring(cause)))
 	}
 }
 

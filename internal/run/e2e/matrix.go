@@ -29,7 +29,7 @@ func NewMatrix(all []behaviour.Behaviour, cells []Cell, shared run.Options) (Mat
 		m.plans, refusals = append(m.plans, plan), append(refusals, err)
 	}
 	if !slices.Contains(refusals, nil) {
-		return m, cmp.Or(refusals...)
+		return Matrix{}, cmp.Or(refusals...)
 	}
 	return m, nil
 }

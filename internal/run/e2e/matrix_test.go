@@ -22,7 +22,7 @@ import (
 
 func TestEveryCellOfTheProjectsMatrixCanRun(t *testing.T) {
 	g := NewWithT(t)
-	cells, err := LoadCells("../../matrix.json")
+	cells, err := LoadCells("../../../matrix.json")
 	g.Expect(err).NotTo(HaveOccurred())
 	for _, cell := range cells {
 		g.Expect(NewPlan(behaviours, Options{Kubernetes: cell.Kubernetes, Config: cell.Config})).Error().NotTo(HaveOccurred())

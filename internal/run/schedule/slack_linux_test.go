@@ -4,13 +4,15 @@ import (
 	"testing"
 
 	. "github.com/onsi/gomega"
+
+	"probe-conformance/internal/kind/process"
 )
 
 func TestOnlyAProgramStartedWithSlackHasIt(t *testing.T) {
 	g := NewWithT(t)
 	var slack string
 	read := func() (err error) {
-		slack, err = Output(Command(t.Context(), "cat", "/proc/self/timerslack_ns"))
+		slack, err = process.Output(process.Command(t.Context(), "cat", "/proc/self/timerslack_ns"))
 		return err
 	}
 	g.Expect(read()).To(Succeed())
