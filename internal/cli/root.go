@@ -9,13 +9,12 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
-	"strings"
 	"syscall"
-	"unicode"
 
 	"github.com/spf13/cobra"
 
 	"probe-conformance/internal/report"
+	"probe-conformance/internal/report/escape"
 )
 
 // kubectl finds a plugin, and the program that completes its arguments, by these names.
@@ -102,7 +101,7 @@ func execute(ctx context.Context, args []string, s streams) int {
 		status, err = report.ExitInterrupted, errors.New("interrupted")
 	}
 	if err != nil {
-		fmt.Fprintln(s.Err, "probe-conformance:", oneLine(err.Error()))
+		fmt.Fprintln(s.Err, "probe-conformance:", escape.Line(err.Error()))
 	}
 	return status
 }
@@ -164,10 +163,4 @@ func takes(names ...string) cobra.PositionalArgs {
 		}
 		return nil
 	}
-}
-
-// oneLine keeps text from a cluster or a user from moving the cursor or starting a line of its own.
-func oneLine(text string) string {
-	words := strings.FieldsFunc(strings.ToValidUTF8(text, "\uFFFD"), func(r rune) bool { return !unicode.IsPrint(r) })
-	return strings.Join(words, " ")
 }

@@ -57,3 +57,8 @@ func hasAddresses(node *corev1.Node) bool {
 func takesPods(node *corev1.Node) bool {
 	return target.NodeReady(node) && !target.HasTaint(node, corev1.TaintNodeNotReady)
 }
+
+// Settle waits until check has no complaint, and otherwise returns its last one.
+func Settle(ctx context.Context, what string, check func(context.Context) error) error {
+	return await(ctx, what, func(ctx context.Context) (bool, error) { return true, check(ctx) })
+}

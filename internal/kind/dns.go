@@ -12,8 +12,10 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/version"
 	"sigs.k8s.io/e2e-framework/klient/k8s"
+	"sigs.k8s.io/e2e-framework/klient/k8s/resources"
 	"sigs.k8s.io/e2e-framework/klient/wait/conditions"
 
+	"probe-conformance/internal/judge/timeline"
 	"probe-conformance/internal/target"
 )
 
@@ -44,21 +46,23 @@ func (c *Cluster) adjustDNS(ctx context.Context) error {
 			return err
 		}
 	}
-	return c.objects.Patch(ctx, coreDNS(), k8s.Patch{PatchType: types.StrategicMergePatchType, Data: []byte(coreDNSPlacement)})
+	coreDNS := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: "coredns", Namespace: metav1.NamespaceSystem}}
+	return c.objects.Patch(ctx, coreDNS, k8s.Patch{PatchType: types.StrategicMergePatchType, Data: []byte(coreDNSPlacement)})
 }
 
-func coreDNS() *appsv1.Deployment {
-	return &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: "coredns", Namespace: metav1.NamespaceSystem}}
-}
-
-// awaitDNS returns once CoreDNS is rolled out and every node reaches it, which also proves the node's kube-proxy and routes.
-func (c *Cluster) awaitDNS(ctx context.Context) error {
-	err := await(ctx, "CoreDNS to be ready", conditions.New(c.objects).ResourceMatch(coreDNS(), func(object k8s.Object) bool {
-		d := object.(*appsv1.Deployment)
-		want, status := *d.Spec.Replicas, d.Status
-		return status.ObservedGeneration == d.Generation && status.Replicas == want && status.UpdatedReplicas == want && status.ReadyReplicas == want
-	}))
-	if err != nil {
+// AwaitDNS returns once CoreDNS has just that many pods, all ready, and every node reaches them. That also proves each node's kube-proxy and routes.
+func (c *Cluster) AwaitDNS(ctx context.Context, replicas int) error {
+	var pods corev1.PodList
+	settled := conditions.New(c.objects).ResourceListMatchN(&pods, replicas, func(object k8s.Object) bool {
+		pod := timeline.PodState{Pod: object.(*corev1.Pod)}
+		_, placed := pod.Spec.NodeSelector[controlPlaneLabel]
+		return pod.Ready() && !pod.Terminating() && placed
+	}, resources.WithLabelSelector("k8s-app=kube-dns"))
+	err := await(ctx, "CoreDNS to be ready", func(ctx context.Context) (bool, error) {
+		done, err := settled(ctx)
+		return done && len(pods.Items) == replicas, err
+	})
+	if err != nil || replicas == 0 {
 		return err
 	}
 	var service corev1.Service

@@ -2,7 +2,6 @@ package kind
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -34,27 +33,15 @@ func (c *Cluster) startNetwork(ctx context.Context, nodes []corev1.Node) error {
 	if _, err := c.awaitNodes(ctx, "be ready", len(nodes), takesPods); err != nil {
 		return err
 	}
-	return c.awaitDNS(ctx)
+	return c.AwaitDNS(ctx, 1)
 }
 
-type cniRoute struct {
-	Destination string `json:"dst"`
-}
-
-type cniRange struct {
-	Subnet netip.Prefix `json:"subnet"`
-}
-
-const cniConfig = `{"cniVersion": "0.3.1", "name": "pods", "plugins": [{"type": "ptp", "ipam": {"type": "host-local", "dataDir": "/run/cni-addresses", "ranges": %s, "routes": %s}}]}`
+const cniConfig = `{"cniVersion": "0.3.1", "name": "pods", "plugins": [{"type": "ptp", "ipam": {"type": "host-local", "dataDir": "/run/cni-addresses", "ranges": [%s], "routes": [%s]}}]}`
 
 // networkScript is the script that stands in for a network plugin on one node: a static route to each
 // other node's pods, and a point-to-point link for each of its own.
 func networkScript(self string, nodes []corev1.Node) (string, error) {
-	var (
-		commands []string
-		ranges   [][]cniRange
-		routes   []cniRoute
-	)
+	var commands, ranges, routes []string
 	for _, node := range nodes {
 		for _, cidr := range node.Spec.PodCIDRs {
 			subnet, err := netip.ParsePrefix(cidr)
@@ -66,7 +53,7 @@ func networkScript(self string, nodes []corev1.Node) (string, error) {
 				if subnet.Addr().Is6() {
 					everywhere = "::/0"
 				}
-				ranges, routes = append(ranges, []cniRange{{subnet}}), append(routes, cniRoute{everywhere})
+				ranges, routes = append(ranges, `[{"subnet":"`+subnet.String()+`"}]`), append(routes, `{"dst":"`+everywhere+`"}`)
 				continue
 			}
 			gateway := addressFor(node, subnet)
@@ -76,11 +63,10 @@ func networkScript(self string, nodes []corev1.Node) (string, error) {
 			commands = append(commands, fmt.Sprintf("ip route replace %s via %s", subnet, gateway))
 		}
 	}
-	rangesJSON, rangesErr := json.Marshal(ranges)
-	routesJSON, routesErr := json.Marshal(routes)
+
 	// Written in place: containerd notices a write, but not a file that is moved in.
-	commands = append(commands, fmt.Sprintf("echo '"+cniConfig+"' >/etc/cni/net.d/10-pods.conflist", rangesJSON, routesJSON))
-	return strings.Join(commands, "\n"), errors.Join(rangesErr, routesErr)
+	commands = append(commands, fmt.Sprintf("echo '"+cniConfig+"' >/etc/cni/net.d/10-pods.conflist", strings.Join(ranges, ","), strings.Join(routes, ",")))
+	return strings.Join(commands, "\n"), nil
 }
 
 // addressFor is the node's own address in the subnet's family.

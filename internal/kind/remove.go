@@ -27,8 +27,8 @@ func (h *Host) remove(name string) error {
 
 // removeNodes tries again, since the engine refuses to remove a node that it is still creating.
 func (h *Host) removeNodes(cluster string) error {
-	return await(context.Background(), "its nodes to go", func(ctx context.Context) (bool, error) {
-		return true, h.runKind(ctx, kindRequest{Operation: deleteCluster, Cluster: cluster, Path: h.kubeconfig(cluster)})
+	return Settle(context.Background(), "its nodes to go", func(ctx context.Context) error {
+		return h.runKind(ctx, kindRequest{Operation: deleteCluster, Cluster: cluster, Path: h.kubeconfig(cluster)})
 	})
 }
 

@@ -62,13 +62,6 @@ func WithWorkers(workers int) Topology {
 	return Topology{Name: "workers", config: config}
 }
 
-// First is t with no more than its first nodes.
-func (t Topology) First(nodes int) Topology {
-	t.config = t.config.DeepCopy()
-	t.config.Nodes = t.config.Nodes[:min(nodes, len(t.config.Nodes))]
-	return t
-}
-
 // Blackholed is kind-configs/blackholed.yaml with the same kind of network as t.
 func (t Topology) Blackholed() Topology {
 	twin := builtIn("blackholed")

@@ -11,6 +11,7 @@ import (
 
 	"probe-conformance/internal/report"
 	"probe-conformance/internal/report/escape"
+	"probe-conformance/internal/report/output"
 )
 
 // Record is what was seen when a case last ran. It holds no verdict: that is always worked out anew.
@@ -71,11 +72,7 @@ func (r Record) save(dir string, c Case) error {
 	if err != nil {
 		return err
 	}
-	path := recordPath(dir, c)
-	if err := os.WriteFile(path+".new", append(encoded, '\n'), 0o644); err != nil {
-		return err
-	}
-	return os.Rename(path+".new", path)
+	return output.WriteFile(recordPath(dir, c), append(encoded, '\n'))
 }
 
 // Load reads what earlier runs saved in dir. A case that has never run has no record.

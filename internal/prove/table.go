@@ -1,6 +1,7 @@
 package prove
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 	"text/tabwriter"
@@ -91,12 +92,4 @@ func (t Trial) tally() string {
 	return fmt.Sprintf("%d of %d passed", passed, ran)
 }
 
-func abridge(items []string, limit int) string {
-	switch {
-	case len(items) == 0:
-		return "-"
-	case len(items) > limit:
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:limit], ", "), len(items)-limit)
-	}
-	return strings.Join(items, ", ")
-}
+func abridge(items []string, limit int) string { return cmp.Or(report.Abridge(items, limit), "-") }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -64,12 +65,7 @@ func allNodes(r *Report) []Node {
 	return nodes
 }
 
-func orUnknown(value string) string {
-	if value == "" {
-		return "unknown"
-	}
-	return value
-}
+func orUnknown(value string) string { return cmp.Or(value, "unknown") }
 
 func distinct(clusters []Cluster, fact func(Cluster) string) string {
 	var values []string
@@ -106,8 +102,5 @@ func namesOnlyIn(these, others []Node) string {
 			names = append(names, node.Name)
 		}
 	}
-	if len(names) > mostNamesShown {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:mostNamesShown], ", "), len(names)-mostNamesShown)
-	}
-	return strings.Join(names, ", ")
+	return Abridge(names, mostNamesShown)
 }

@@ -235,3 +235,11 @@ func Duration(seconds float64) string {
 	whole := int(seconds + 0.5)
 	return fmt.Sprintf("%dm%02ds", whole/60, whole%60)
 }
+
+// Abridge lists at most that many items, and counts the rest.
+func Abridge(items []string, limit int) string {
+	if len(items) > limit {
+		return fmt.Sprintf("%s and %d more", strings.Join(items[:limit], ", "), len(items)-limit)
+	}
+	return strings.Join(items, ", ")
+}

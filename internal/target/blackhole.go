@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"regexp"
 	"strconv"
 	"strings"
 )
@@ -34,16 +35,22 @@ func (n Node) Blackhole(ctx context.Context, podCIDRs []string) error {
 	return err
 }
 
-// Blackholed is whether the drop is in place.
-func (n Node) Blackholed(ctx context.Context) (bool, error) {
-	state, err := n.blackholeState(ctx)
-	return state.hooks > 0 && state.drops > 0, err
+// Dropped counts the packets that the blackhole has swallowed, in both IP families.
+func (n Node) Dropped(ctx context.Context) (packets uint64, err error) {
+	// A kernel may lack IPv6.
+	saved, err := n.script(ctx, "iptables-save -c -t filter", "ip6tables-save -c -t filter 2>/dev/null || true")
+	return countDropped(saved), err
 }
 
-// Dropped counts the packets that the blackhole has swallowed.
-func (n Node) Dropped(ctx context.Context) (packets uint64, err error) {
-	state, err := n.blackholeState(ctx)
-	return state.packets, err
+var dropRule = regexp.MustCompile(`(?m)^\[(\d+):\d+\] -A ` + chain + ` .*-j DROP$`)
+
+// countDropped reads the lines of `iptables-save -c`, such as "[3:180] -A CHAIN -d 10.0.0.0/24 -j DROP".
+func countDropped(saved string) (packets uint64) {
+	for _, match := range dropRule.FindAllStringSubmatch(saved, -1) {
+		count, _ := strconv.ParseUint(match[1], 10, 64) // The kernel's counter has 64 bits.
+		packets += count
+	}
+	return packets
 }
 
 // Lift lets the node reach these pods, and no others.
@@ -95,41 +102,4 @@ func iptablesFor(address netip.Addr) string {
 
 func ensureRule(tool, add, rule string) string {
 	return fmt.Sprintf("%[1]s -C %[3]s 2>/dev/null || %[1]s %[2]s %[3]s", tool, add, rule)
-}
-
-// blackholeState sums up both IP families.
-type blackholeState struct {
-	hooks, drops int
-	packets      uint64
-}
-
-func (n Node) blackholeState(ctx context.Context) (blackholeState, error) {
-	// A kernel may lack IPv6.
-	saved, err := n.script(ctx, "iptables-save -c -t filter", "ip6tables-save -c -t filter 2>/dev/null || true")
-	if err != nil {
-		return blackholeState{}, err
-	}
-	return parseBlackhole(saved), nil
-}
-
-// parseBlackhole reads the lines of `iptables-save -c`, such as "[3:180] -A CHAIN -d 10.0.0.0/24 -j DROP".
-func parseBlackhole(saved string) blackholeState {
-	var state blackholeState
-	for line := range strings.Lines(saved) {
-		fields := strings.Fields(line)
-		if len(fields) < 5 || fields[1] != "-A" {
-			continue
-		}
-		switch from, target := fields[2], fields[len(fields)-1]; {
-		case from == "OUTPUT" && target == chain:
-			state.hooks++
-		case from == chain && target == "DROP":
-			state.drops++
-			count, _, _ := strings.Cut(strings.TrimPrefix(fields[0], "["), ":")
-			if packets, err := strconv.ParseUint(count, 10, 64); err == nil {
-				state.packets += packets
-			}
-		}
-	}
-	return state
 }

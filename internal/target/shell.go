@@ -32,16 +32,8 @@ func (n Node) script(ctx context.Context, commands ...string) (string, error) {
 	return n.Run(ctx, "sh", "-ec", strings.Join(commands, "\n"))
 }
 
-// StopKubelet stops the kubelet. Its containers go on running.
-func (n Node) StopKubelet(ctx context.Context) error { return n.kubelet(ctx, "stop") }
-
-// StartKubelet starts the kubelet, unless it is running.
-func (n Node) StartKubelet(ctx context.Context) error { return n.kubelet(ctx, "start") }
-
-// RestartKubelet replaces the kubelet's process.
-func (n Node) RestartKubelet(ctx context.Context) error { return n.kubelet(ctx, "restart") }
-
-func (n Node) kubelet(ctx context.Context, verb string) error {
+// Kubelet tells systemd to "start", "stop" or "restart" the kubelet. Its containers go on running.
+func (n Node) Kubelet(ctx context.Context, verb string) error {
 	_, err := n.Run(ctx, "systemctl", verb, "kubelet")
 	return err
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/onsi/gomega"
 
 	"probe-conformance/internal/judge/timeline"
+	"probe-conformance/internal/report"
 )
 
 // Status is how far the evidence goes.
@@ -116,14 +117,10 @@ func (m *Matcher[View]) FailureMessage(actual any) string {
 // NegatedFailureMessage implements Gomega's matcher.
 func (m *Matcher[View]) NegatedFailureMessage(any) string { return "did not expect " + m.Want }
 
-// Count words a number of things.
+// Count words a number of things, and no thing as "no probe".
 func Count(n int, noun string) string {
-	switch n {
-	case 0:
+	if n == 0 {
 		return "no " + noun
-	case 1:
-		return "1 " + noun
-	default:
-		return fmt.Sprintf("%d %ss", n, noun)
 	}
+	return report.Count(n, noun)
 }

@@ -76,19 +76,16 @@ func Run(ctx context.Context, all []behaviour.Behaviour, options Options, out *c
 	return disagreements, ctx.Err()
 }
 
-// nodes is fixed, so that figures from different releases can be compared.
-const nodes = 4
+// workers is fixed, so that figures from different releases can be compared.
+const workers = 3
 
 func create(ctx context.Context, host *kind.Host, options Options) ([]*kind.Cluster, error) {
-	topology, err := kind.LoadTopology(kind.DefaultConfig)
-	if err != nil {
-		return nil, err
-	}
+
 	image, err := host.NodeImage(ctx, options.Version, "")
 	if err != nil {
 		return nil, err
 	}
-	return host.CreateAll(ctx, kind.Spec{RunID: target.NewRunID(), Image: image, LogDir: options.Dir}, topology.First(nodes))
+	return host.CreateAll(ctx, kind.Spec{RunID: target.NewRunID(), Image: image, LogDir: options.Dir}, kind.WithWorkers(workers))
 }
 
 // disagree lists failures, and outcomes that differ from the first run's. On a busy machine a spec may be inconclusive.

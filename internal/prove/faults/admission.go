@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"probe-conformance/internal/kind"
 	"probe-conformance/internal/prove/webhook"
 	"probe-conformance/internal/target"
 )
@@ -44,7 +45,7 @@ func (a Admission) inject(ctx context.Context, site Site) error {
 	if _, err := site.Client.AdmissionregistrationV1().MutatingWebhookConfigurations().Create(ctx, configuration, metav1.CreateOptions{}); err != nil {
 		return err
 	}
-	return settle(ctx, func(ctx context.Context) error {
+	return kind.Settle(ctx, "the webhook to be consulted", func(ctx context.Context) error {
 		switch err := sendCanary(ctx, site); {
 		case err == nil:
 			return errors.New("the API server does not consult the webhook")
@@ -60,7 +61,7 @@ func (Admission) undo(ctx context.Context, site Site) error {
 	if err := ignoreNotFound(err); err != nil {
 		return err
 	}
-	return settle(ctx, func(ctx context.Context) error { return sendCanary(ctx, site) })
+	return kind.Settle(ctx, "the webhook to be dropped", func(ctx context.Context) error { return sendCanary(ctx, site) })
 }
 
 func sendCanary(ctx context.Context, site Site) error {

@@ -37,7 +37,7 @@ func (e *Experiment) SetUp(ctx context.Context, r *run.Run) (_ []schedule.Cluste
 		return e.entered, err
 	}
 	for i := range e.entered {
-		site := Site{Target: &e.entered[i].Target, Client: e.entered[i].Client}
+		site := Site{Cluster: e.Clusters[i], Target: &e.entered[i].Target, Client: e.entered[i].Client}
 		if e.Webhooks != nil {
 			site.Webhook = e.Webhooks[i]
 		}

@@ -11,19 +11,17 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 
+	"probe-conformance/internal/kind"
 	"probe-conformance/internal/target"
 )
 
-const (
-	settleTimeout  = 90 * time.Second
-	settleInterval = 200 * time.Millisecond
-)
+const undoTimeout = 4 * time.Minute
 
 // Site is where a fault goes: one run's namespaces on one cluster.
 type Site struct {
+	Cluster *kind.Cluster
 	Target  *target.Target
 	Client  kubernetes.Interface
 	Webhook *Webhook
@@ -64,7 +62,7 @@ func (i *Injection) Add(ctx context.Context, fault Fault, site Site) error {
 
 // Undo takes every fault out again. An interruption does not stop it.
 func (i *Injection) Undo(ctx context.Context) (err error) {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*settleTimeout)
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoTimeout)
 	defer cancel()
 	for _, undo := range slices.Backward(i.undos) {
 		err = errors.Join(err, undo(ctx))
@@ -94,20 +92,4 @@ func (s Site) onSharedNodes(ctx context.Context, act func(target.Node, *corev1.N
 		errs = append(errs, err)
 	}
 	return errors.Join(errs...)
-}
-
-// settle polls until check has no complaint, and otherwise returns its last one.
-func settle(ctx context.Context, check func(context.Context) error) error {
-	var complaint error
-	err := wait.PollUntilContextTimeout(ctx, settleInterval, settleTimeout, true, func(ctx context.Context) (bool, error) {
-		err := check(ctx)
-		if ctx.Err() == nil {
-			complaint = err
-		}
-		return err == nil, nil
-	})
-	if err != nil && complaint != nil && ctx.Err() == nil {
-		return fmt.Errorf("after %v: %w", settleTimeout, complaint)
-	}
-	return err
 }

@@ -7,6 +7,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"probe-conformance/internal/kind"
 	"probe-conformance/internal/target"
 )
 
@@ -32,7 +33,7 @@ func setKubeProxyStopped(ctx context.Context, site Site, stopped bool) error {
 	// A node has a process namespace of its own, so this finds no other node's kube-proxy.
 	const script = `pid=$(pidof -s kube-proxy); kill "$0" "$pid"; cut -d ' ' -f 3 "/proc/$pid/stat"`
 	return site.onSharedNodes(ctx, func(node target.Node, _ *corev1.Node) error {
-		return settle(ctx, func(ctx context.Context) error {
+		return kind.Settle(ctx, "kube-proxy to take the signal", func(ctx context.Context) error {
 			out, err := node.Run(ctx, "sh", "-ec", script, signal)
 			if state := strings.TrimSpace(out); err == nil && (state == "T") != stopped {
 				return fmt.Errorf("kube-proxy on %s is in state %s after kill %s", node.Name, state, signal)

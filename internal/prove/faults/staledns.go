@@ -71,5 +71,5 @@ func reconfigureDNS(ctx context.Context, site Site, edit func(data map[string]st
 	if err := deleteDNSPods(ctx, site); err != nil {
 		return err
 	}
-	return awaitDNS(ctx, site)
+	return site.Cluster.AwaitDNS(ctx, 1)
 }

@@ -2,6 +2,7 @@ package output
 
 import (
 	"cmp"
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -19,7 +20,9 @@ func PrepareDir(flagValue string) (dir string, err error) {
 		dir, err = newRunDir("reports")
 	}
 	if err == nil {
-		err = proveWritable(dir)
+		// A full disk still takes an empty file.
+		probe := filepath.Join(dir, ".writable-"+rand.Text())
+		err = cmp.Or(os.WriteFile(probe, []byte{'\n'}, 0o644), os.Remove(probe))
 	}
 	if err != nil {
 		return "", fmt.Errorf("cannot write reports to %q: %w; name a writable folder with --report-dir", dir, cause(err))
@@ -40,42 +43,21 @@ func newRunDir(parent string) (string, error) {
 	}
 }
 
-// proveWritable writes a byte, since a full disk still takes an empty file.
-func proveWritable(dir string) error {
-	name, err := writeTemporary(dir, []byte{'\n'})
-	if err != nil {
-		return err
+// WriteFile leaves either the old file or the whole new one.
+func WriteFile(path string, content []byte) error {
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return fmt.Errorf("cannot write %q: not a regular file", path)
 	}
-	return os.Remove(name)
-}
-
-// writeAtomically leaves either the old file or the whole new one.
-func writeAtomically(path string, content []byte) error {
-	name, err := writeTemporary(filepath.Dir(path), content)
+	temporary := filepath.Join(filepath.Dir(path), ".writing-"+rand.Text())
+	err := os.WriteFile(temporary, content, 0o644)
 	if err == nil {
-		if err = os.Rename(name, path); err != nil {
-			_ = os.Remove(name)
-		}
+		err = os.Rename(temporary, path)
 	}
 	if err != nil {
+		_ = os.Remove(temporary)
 		return fmt.Errorf("cannot write %q: %w", path, cause(err))
 	}
 	return nil
-}
-
-func writeTemporary(dir string, content []byte) (string, error) {
-	file, err := os.CreateTemp(dir, ".writing-*")
-	if err != nil {
-		return "", err
-	}
-	_, err = file.Write(content)
-	// Some mounted file systems have no modes; the report is no less written there.
-	_ = file.Chmod(0o644)
-	if err = cmp.Or(err, file.Sync(), file.Close()); err != nil {
-		_ = os.Remove(file.Name())
-		return "", err
-	}
-	return file.Name(), nil
 }
 
 // cause drops the name of the system call and of the temporary file, which mean nothing to the user.

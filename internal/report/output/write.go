@@ -40,7 +40,7 @@ func savePage(dir string, r *report.Report) error {
 func WriteMatrix(dir string, table matrix.Table) error {
 	text := markdown.Matrix(table)
 	return errors.Join(
-		writeAtomically(filepath.Join(dir, "matrix.md"), []byte(text)),
+		WriteFile(filepath.Join(dir, "matrix.md"), []byte(text)),
 		save(dir, "matrix.html", func(w io.Writer) error { return page.Matrix(w, table) }),
 		tellGitHub(text, nil),
 	)
@@ -54,7 +54,7 @@ func save(dir, name string, render func(io.Writer) error) error {
 	if err := render(&content); err != nil {
 		return fmt.Errorf("cannot render %s: %w", name, err)
 	}
-	return writeAtomically(filepath.Join(dir, name), content.Bytes())
+	return WriteFile(filepath.Join(dir, name), content.Bytes())
 }
 
 func saveJSON(dir string, r *report.Report) error {

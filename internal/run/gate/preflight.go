@@ -60,7 +60,7 @@ func (g *gate) survey(ctx context.Context) error {
 	return nil
 }
 
-const mostNodesAnnounced = 10
+const mostNodesAnnounced, mostRightsShown = 10, 6
 
 func (g *gate) checkPermissions(ctx context.Context) error {
 	namespace, essential, grant := g.options.Namespace, target.EssentialRights, "probe-conformance manifests rbac"
@@ -76,24 +76,16 @@ func (g *gate) checkPermissions(ctx context.Context) error {
 	case err != nil:
 		return err
 	case len(missing) > 0 && namespace == "":
-		return fmt.Errorf("these credentials may not %s across the cluster: give --namespace to work inside one, or apply `%s`", inBrief(missing), grant)
+		return fmt.Errorf("these credentials may not %s across the cluster: give --namespace to work inside one, or apply `%s`", report.Abridge(missing, mostRightsShown), grant)
 	case len(missing) > 0:
-		return fmt.Errorf("these credentials may not %s in namespace %s: apply `%s`", inBrief(missing), namespace, grant)
+		return fmt.Errorf("these credentials may not %s in namespace %s: apply `%s`", report.Abridge(missing, mostRightsShown), namespace, grant)
 	case g.options.Selection.NodesOnly:
 		return nil
 	}
 	if missing, err = target.MissingRights(ctx, g.cluster.Client, namespace, target.SpecRights); len(missing) > 0 {
-		g.Note("These credentials may not %s, so any spec that needs to is inconclusive: apply `%s`.", inBrief(missing), grant)
+		g.Note("These credentials may not %s, so any spec that needs to is inconclusive: apply `%s`.", report.Abridge(missing, mostRightsShown), grant)
 	}
 	return err
-}
-
-func inBrief(items []string) string {
-	const mostShown = 6
-	if len(items) > mostShown {
-		return fmt.Sprintf("%s and %d more", strings.Join(items[:mostShown], ", "), len(items)-mostShown)
-	}
-	return strings.Join(items, ", ")
 }
 
 // checkAdmission sends the sweep's pod as a dry run, and reads what bounds the run in its namespace.

@@ -14,6 +14,7 @@ import (
 
 	"probe-conformance/fixtures"
 	"probe-conformance/internal/report"
+	"probe-conformance/internal/spec/observe"
 	"probe-conformance/internal/witness/wire"
 )
 
@@ -73,7 +74,7 @@ func (w *batch) awaitHost(ctx context.Context, candidates []member) (int, wire.P
 		if i := hostWith(httpProbe); i >= 0 {
 			return i, wire.HTTP
 		}
-		if !waiting || !pause(ctx, pollInterval/2) {
+		if !waiting || !observe.Pause(ctx, pollInterval/2) {
 			return hostWith(execProbe), wire.Exec
 		}
 	}
@@ -135,14 +136,14 @@ func (w *batch) setReadiness(ctx context.Context, m member, answer wire.Answer) 
 	defer witness.Close()
 	for began := time.Now(); ; {
 		_, err := witness.SetRule(ctx, wire.Rule{Role: wire.Readiness, Answers: []wire.Answer{answer}})
-		if err == nil || w.expired(began, requestTimeout) || !pause(ctx, time.Second) {
+		if err == nil || w.expired(began, requestTimeout) || !observe.Pause(ctx, time.Second) {
 			return err
 		}
 	}
 }
 
 func (w *batch) awaitEndpoints(ctx context.Context, ready, unready member) error {
-	for began := time.Now(); pause(ctx, pollInterval/2); {
+	for began := time.Now(); observe.Pause(ctx, pollInterval/2); {
 		err := w.confirmEndpoints(ctx, ready, unready)
 		if err == nil || w.expired(began, endpointPatience) {
 			return err

@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"probe-conformance/internal/spec/observe"
 	"probe-conformance/internal/target"
 	"probe-conformance/internal/witness/control"
 	"probe-conformance/internal/witness/wire"
@@ -122,7 +123,7 @@ func (w *batch) remove(ctx context.Context, wait bool) {
 	for _, name := range w.serviceNames() {
 		_ = w.Client.CoreV1().Services(w.Target.Namespace).Delete(ctx, name, metav1.DeleteOptions{})
 	}
-	for began := time.Now(); wait && !w.expired(began, drainPatience) && pause(ctx, pollInterval); {
+	for began := time.Now(); wait && !w.expired(began, drainPatience) && observe.Pause(ctx, pollInterval); {
 		if left, err := w.pods.client.List(ctx, w.listOptions()); err == nil && len(left.Items) == 0 {
 			return
 		}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"probe-conformance/internal/report"
+	"probe-conformance/internal/spec/observe"
 	"probe-conformance/internal/witness/control"
 	"probe-conformance/internal/witness/wire"
 )
@@ -85,10 +86,10 @@ func (w *batch) checkLoneLink(ctx context.Context, r route) error {
 func (w *batch) prime(ctx context.Context, f *follower, b *backends) {
 	// A name that is asked for before the name server has it may be cached as missing.
 	if f.check == dns {
-		pause(ctx, pollInterval)
+		observe.Pause(ctx, pollInterval)
 	}
 	for began := time.Now(); w.look(ctx, f, b, b.leaving) != sawOld && time.Since(began) < w.scaled(primePatience); {
-		if !pause(ctx, pollInterval) {
+		if !observe.Pause(ctx, pollInterval) {
 			return
 		}
 	}
@@ -103,7 +104,7 @@ func (w *batch) settle(ctx context.Context, f *follower, b *backends) finding {
 				return unknown("%v", err)
 			}
 		}
-		if verdict.decided() || seen != sawNew && !pause(ctx, pollInterval) {
+		if verdict.decided() || seen != sawNew && !observe.Pause(ctx, pollInterval) {
 			return verdict
 		}
 	}

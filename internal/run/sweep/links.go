@@ -12,6 +12,7 @@ import (
 
 	"probe-conformance/fixtures"
 	"probe-conformance/internal/report"
+	"probe-conformance/internal/spec/observe"
 	"probe-conformance/internal/witness/control"
 	"probe-conformance/internal/witness/wire"
 )
@@ -161,7 +162,7 @@ func (w *batch) tryRoute(ctx context.Context, r route) finding {
 		switch {
 		case failures >= linkTries && w.expired(failingSince, linkWindow):
 			return failed(noSymptom, "%s to %s: %s", r.from.ip, r.to.ip, problem)
-		case err != nil && w.expired(began, linkPatience), !pause(ctx, pollInterval):
+		case err != nil && w.expired(began, linkPatience), !observe.Pause(ctx, pollInterval):
 			return unknown("pod traffic could not be tried: %v", err)
 		}
 	}

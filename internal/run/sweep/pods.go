@@ -15,6 +15,7 @@ import (
 	"k8s.io/apimachinery/pkg/fields"
 
 	"probe-conformance/fixtures"
+	"probe-conformance/internal/spec/observe"
 	"probe-conformance/internal/target"
 	"probe-conformance/internal/witness/wire"
 )
@@ -63,7 +64,7 @@ func (w *batch) create(ctx context.Context, send func(context.Context) error) er
 		}
 		// An API server that has just started denies requests until it has read the roles.
 		refused := apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || apierrors.IsForbidden(err) && !w.pods.disturbed()
-		if refused || w.expired(began, stuckAfter) || !pause(ctx, time.Second) {
+		if refused || w.expired(began, stuckAfter) || !observe.Pause(ctx, time.Second) {
 			return err
 		}
 	}
@@ -83,7 +84,7 @@ func (w *batch) start(ctx context.Context, wanted *corev1.Pod, node string) (mem
 		events            []corev1.Event
 		seen              bool
 	)
-	for pause(ctx, pollInterval/2) {
+	for observe.Pause(ctx, pollInterval/2) {
 		pod, listed := w.pods.get(wanted.Name)
 		if seen && !listed || pod.DeletionTimestamp != nil {
 			return member{}, errors.New("the pod was deleted before it started: run again once the node is no longer being drained or replaced")

@@ -9,6 +9,8 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
+
+	"probe-conformance/internal/spec/observe"
 )
 
 const requestTimeout = 10 * time.Second
@@ -27,7 +29,7 @@ func (v *podView) follow(ctx context.Context) (stop func()) {
 	ctx, cancel := context.WithCancel(ctx)
 	var following sync.WaitGroup
 	following.Go(func() {
-		for pause(ctx, pollInterval) {
+		for observe.Pause(ctx, pollInterval) {
 			v.refresh(ctx)
 		}
 	})

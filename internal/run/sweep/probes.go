@@ -12,6 +12,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
 
+	"probe-conformance/internal/spec/observe"
 	"probe-conformance/internal/witness/wire"
 )
 
@@ -121,7 +122,7 @@ func judgeProbe(e probeEvidence, window time.Duration) finding {
 
 func (w *batch) checkProbes(ctx context.Context, m member, wanted *corev1.Pod) {
 	pending := slices.Clone(probeChecks)
-	for began := time.Now(); len(pending) > 0 && pause(ctx, pollInterval); {
+	for began := time.Now(); len(pending) > 0 && observe.Pause(ctx, pollInterval); {
 		unready := slices.ContainsFunc(pending, func(c check) bool { return !w.pods.containerReady(m.pod, string(c)) })
 		// Logs and events are worth reading only once they can settle something.
 		if unready && time.Since(began) < w.scaled(probeWindow)-bootRace {
@@ -144,7 +145,7 @@ func (w *batch) checkProbes(ctx context.Context, m member, wanted *corev1.Pod) {
 			return f.decided()
 		})
 		if len(pending) > 0 {
-			pause(ctx, time.Second)
+			observe.Pause(ctx, time.Second)
 		}
 	}
 }

@@ -84,13 +84,3 @@ func commonObstacle(all []observation) error {
 func (s *Sweep) scaled(d time.Duration) time.Duration {
 	return time.Duration(float64(d) * s.Patience)
 }
-
-// pause reports whether there is still reason to go on.
-func pause(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
-	}
-}

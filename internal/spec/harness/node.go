@@ -96,14 +96,14 @@ func (n *Node) Ready(ctx context.Context) bool {
 func (n *Node) RestartKubelet(ctx context.Context) {
 	n.spec.did("restarting the kubelet")
 	restore("starting the kubelet", n.startKubelet)
-	must(n.ops.RestartKubelet(ctx), "restarting the kubelet")
+	must(n.ops.Kubelet(ctx, "restart"), "restarting the kubelet")
 }
 
 // StopKubelet leaves the node's containers running.
 func (n *Node) StopKubelet(ctx context.Context) {
 	n.spec.did("stopping the kubelet")
 	restore("starting the kubelet", n.startKubelet)
-	must(n.ops.StopKubelet(ctx), "stopping the kubelet")
+	must(n.ops.Kubelet(ctx, "stop"), "stopping the kubelet")
 }
 
 // AwaitLoss returns once the control plane has given the node up.
@@ -120,7 +120,7 @@ func (n *Node) StartKubelet(ctx context.Context) {
 }
 
 func (n *Node) startKubelet(ctx context.Context) error {
-	if err := n.ops.StartKubelet(ctx); err != nil {
+	if err := n.ops.Kubelet(ctx, "start"); err != nil {
 		return err
 	}
 	return n.await(ctx, func(node *corev1.Node) bool {

@@ -3,11 +3,8 @@ package image
 import (
 	"archive/tar"
 	"bytes"
-	"errors"
 	"fmt"
 	"io"
-	"os"
-	"path/filepath"
 	"strings"
 	"time"
 
@@ -16,6 +13,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/empty"
 	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
+
+	"probe-conformance/internal/report/output"
 )
 
 // The user is numeric so that the kubelet can verify runAsNonRoot.
@@ -71,26 +70,12 @@ func (p Program) Save(path, imageName string) error {
 	if err != nil {
 		return fmt.Errorf("assembling the image: %w", err)
 	}
-	if err := replaceFile(path, func(w io.Writer) error { return tarball.Write(tag, image, w) }); err != nil {
-		if pathErr, ok := errors.AsType[*os.PathError](err); ok {
-			err = pathErr.Err // it names the temporary file
-		}
-		return fmt.Errorf("cannot write the image to %q (%w): name a file in a folder that you may write to", path, err)
+	var archive bytes.Buffer
+	if err := tarball.Write(tag, image, &archive); err != nil {
+		return err
+	}
+	if err := output.WriteFile(path, archive.Bytes()); err != nil {
+		return fmt.Errorf("%w: name a file in a folder that you may write to", err)
 	}
 	return nil
-}
-
-func replaceFile(path string, write func(io.Writer) error) error {
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return errors.New("not a regular file")
-	}
-	file, err := os.CreateTemp(filepath.Dir(path), ".image-*")
-	if err != nil {
-		return err
-	}
-	defer func() { _ = os.Remove(file.Name()) }()
-	if err := errors.Join(write(file), file.Chmod(0o644), file.Close()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), path)
 }
