@@ -44,8 +44,8 @@ bin/meddler: bin/fault-webhook
 matrix: build ## Run e2e on each cell of matrix.json, or on each version given [K8S="1.33.4 1.34.3" CONFIG= FOCUS= SKIP= STRICT=1 REPORT_DIR= ARGS=]
 	@exec $(BIN) matrix $(call option,k8s,K8S) $(call option,config,CONFIG) $(RUN_FLAGS) $(value ARGS)
 
-bench: build ## Measure the shared-cluster specs, run after run, on one kind cluster [K8S= RUNS=10 BUSY_RUNS=3 REPORT_DIR=]
-	@exec $(BIN) bench $(call option,k8s,K8S) $(call option,runs,RUNS) $(call option,busy-runs,BUSY_RUNS) $(call option,report-dir,REPORT_DIR)
+bench: build ## Measure the shared-cluster specs, run after run, on one kind cluster; or the sweep; or two builds' gates [K8S= RUNS=10 BUSY_RUNS=3 SWEEPS= AGAINST= REPORT_DIR=]
+	@exec $(BIN) bench $(call option,k8s,K8S) $(call option,runs,RUNS) $(call option,busy-runs,BUSY_RUNS) $(call option,sweeps,SWEEPS) $(call option,against,AGAINST) $(call option,report-dir,REPORT_DIR)
 
 docs: ## Write docs/behaviours.md from the specs and the list of known bugs
 	go test ./tools/catalog -update

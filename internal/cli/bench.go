@@ -37,6 +37,8 @@ func newBenchCommand(s streams) *cobra.Command {
 	flags.StringVar(&kubernetes, "k8s", "1.34.3", "the Kubernetes `version`")
 	flags.UintVar(&options.Runs, "runs", 10, "runs on a quiet machine")
 	flags.UintVar(&options.BusyRuns, "busy-runs", 3, "further runs beside a busy loop")
+	flags.UintVar(&options.Sweeps, "sweeps", 0, "measure this many healthy and lossy sweeps, and --busy-runs busy ones, in place of the specs")
+	flags.StringVar(&options.Against, "against", "", "time the gate of this other `binary` beside this one's, in place of the specs")
 	flags.IntVar(&options.Procs, "procs", 0, "specs at once, if not the default")
 	flags.StringVar(&options.Dir, "report-dir", "", "`folder` for the runs' reports")
 	return cmd

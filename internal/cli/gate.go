@@ -34,12 +34,12 @@ func newGateCommand(s streams) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "gate",
 		Short: "Judge a cluster that exists already",
-		Long: `Judge a cluster that exists already: sweep every node, then run on the healthy ones every spec that is
-safe on a shared cluster. The gate changes no node, and nothing outside its own namespaces.
+		Long: `Judge a cluster that exists already: sweep every node, then run every spec that is safe on a shared
+cluster, on each kind of node. The gate changes no node, and nothing outside its own namespaces.
 
 The nodes need the fixture image: see "probe-conformance image --help".
 
-Exit status: 0 everything holds; 1 a node or a required behaviour is broken; 2 could not judge; 130 interrupted.`,
+Exit status: 0 everything holds; 1 a node, cluster DNS or a required behaviour is broken; 2 could not judge; 130 interrupted.`,
 		Example: `  # Which node is broken, and why?
   probe-conformance gate --nodes-only
 
@@ -65,9 +65,10 @@ func (f *gateFlags) register(cmd *cobra.Command) {
 	flags.StringSliceVar(&o.NamespaceLabels, "namespace-label", nil, "add this `key=value` to the namespaces that the gate makes")
 	flags.StringVar(&o.Image, "image", "", "the fixture image's `name` (default: the one that \"image save\" gives it)")
 	flags.StringSliceVar(&o.PullSecrets, "image-pull-secret", nil, "pull the image with the Secret of this `name`, in the run's namespace")
-	flags.StringSliceVar(&o.NodeSelector, "node-selector", nil, "only the nodes with this `key=value`")
+	flags.StringSliceVar(&o.Nodes, "node", nil, "only the node of this `name`; repeat it for several")
+	flags.StringArrayVar(&o.NodeSelector, "node-selector", nil, "only the nodes that match this label `selector`, such as pool=new or 'zone in (a,b)'")
 	flags.StringSliceVar(&o.Tolerations, "toleration", nil, "tolerate this taint, given as `key[=value][:effect]`")
-	flags.BoolVar(&o.RespectTaints, "respect-taints", false, "leave out tainted workers, where the sweep would tolerate their NoSchedule taints")
+	flags.BoolVar(&o.RespectTaints, "respect-taints", false, "leave out tainted workers, whose taints the gate would otherwise tolerate")
 	flags.IntVar(&o.MaxPods, "max-pods", 0, "the most pods at once (default: from free pod slots and quota)")
 	flags.BoolVar(&o.AllowUntested, "allow-untested", false, "do not exit 2 for a node that could not be tested")
 	flags.BoolVar(&f.run.Selection.NodesOnly, "nodes-only", false, "sweep the nodes, and run no spec")

@@ -52,7 +52,7 @@ func TestBadInputGetsOneSentenceAndLeavesNothing(t *testing.T) {
 		"gate --focus ^node/blackholed-probes$":  "breaks a node",
 		"gate --namespace Not_One":               "not a namespace's name",
 		"gate -n a --namespace-label a=b":        "drop one of the two",
-		"gate --node-selector pool":              "write key=value",
+		"gate --node-selector pool=(":            "not a label selector",
 		"gate --toleration gpu:Never":            "not a taint",
 		"gate --image https://example.com/x":     "not an image name",
 		"gate --image-pull-secret user:password": "never the credential itself",

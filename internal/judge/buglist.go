@@ -10,11 +10,12 @@ var startupAfterRestart = []string{
 // KnownBugs are the upstream bugs that the suite finds, listed so that they are told from new ones. The first ID of each is the behaviour that shows it best.
 var KnownBugs = []Bug{
 	{
-		Title:    "A restarted container inherits `started`, so its other probes run before its startup probe",
-		Link:     issues + "141155",
-		Versions: []Range{{"1.35.0", "1.38.0"}},
-		IDs:      startupAfterRestart,
-		Symptoms: []string{"probed-before-startup", "became-started"},
+		Title:     "A restarted container inherits `started`, so its other probes run before its startup probe",
+		Link:      issues + "141155",
+		Versions:  []Range{{"1.35.0", "1.38.0"}},
+		IDs:       startupAfterRestart,
+		Symptoms:  []string{"probed-before-startup", "became-started"},
+		RacingIDs: []string{"startup/reruns-after-crash-exec", "startup/reruns-after-crash-http"},
 	},
 	{
 		Title:    "A kubelet restart makes an unready pod ready for a moment",

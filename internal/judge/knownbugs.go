@@ -19,6 +19,8 @@ type Bug struct {
 	Symptoms []string
 	// Race is set for a bug that an affected kubelet does not show on every run.
 	Race bool
+	// RacingIDs show the bug only in some runs, although the others always do.
+	RacingIDs []string
 }
 
 // Range is the releases from From up to, and not including, Fixed.
@@ -45,6 +47,7 @@ func markKnownBug(result *report.Result) {
 	for _, bug := range KnownBugs {
 		if result.Outcome == report.Failed && bug.covers(*result) && slices.Contains(bug.Symptoms, result.Symptom) {
 			result.Outcome, result.Bug = report.KnownBug, &report.Bug{Title: bug.Title, Link: bug.Link, Versions: bug.Releases()}
+			result.Bug.Race = bug.Race || slices.Contains(bug.RacingIDs, result.ID)
 		}
 	}
 }

@@ -139,7 +139,7 @@ func (c *Cluster) record(nodes []corev1.Node) error {
 	c.Facts = target.Facts(c.Name, c.Server, version.GitVersion, nodes)
 	c.Facts.NodeImage = c.image.facts()
 	for _, node := range nodes {
-		ours := c.node(node.Name)
+		ours := c.Node(node.Name)
 		ours.KubeletVersion, ours.Role = node.Status.NodeInfo.KubeletVersion, target.Role(node.Labels[target.RoleLabel])
 		c.Nodes = append(c.Nodes, ours)
 		if _, controlPlane := node.Labels[controlPlaneLabel]; !controlPlane {
@@ -149,12 +149,13 @@ func (c *Cluster) record(nodes []corev1.Node) error {
 	return nil
 }
 
-func (c *Cluster) node(name string) target.Node {
+// Node gives access to the inside of a node.
+func (c *Cluster) Node(name string) target.Node {
 	return target.Node{Name: name, Shell: slices.Concat(c.host.engine.CLI(), []string{"exec", "--interactive", name})}
 }
 
 // ControlPlane is the first control-plane node. Its kubectl reaches the cluster as an administrator.
-func (c *Cluster) ControlPlane() target.Node { return c.node(c.Name + "-control-plane") }
+func (c *Cluster) ControlPlane() target.Node { return c.Node(c.Name + "-control-plane") }
 
 // Delete removes the cluster. It cannot be cancelled.
 func (c *Cluster) Delete() error { return c.host.remove(c.Name) }

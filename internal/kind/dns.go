@@ -46,8 +46,20 @@ func (c *Cluster) adjustDNS(ctx context.Context) error {
 			return err
 		}
 	}
+	return c.patchDNS(ctx, coreDNSPlacement)
+}
+
+func (c *Cluster) patchDNS(ctx context.Context, patch string) error {
 	coreDNS := &appsv1.Deployment{ObjectMeta: metav1.ObjectMeta{Name: "coredns", Namespace: metav1.NamespaceSystem}}
-	return c.objects.Patch(ctx, coreDNS, k8s.Patch{PatchType: types.StrategicMergePatchType, Data: []byte(coreDNSPlacement)})
+	return c.objects.Patch(ctx, coreDNS, k8s.Patch{PatchType: types.StrategicMergePatchType, Data: []byte(patch)})
+}
+
+// ScaleDNS returns once CoreDNS has that many replicas.
+func (c *Cluster) ScaleDNS(ctx context.Context, replicas int) error {
+	if err := c.patchDNS(ctx, fmt.Sprintf(`{"spec": {"replicas": %d}}`, replicas)); err != nil {
+		return err
+	}
+	return c.AwaitDNS(ctx, replicas)
 }
 
 // AwaitDNS returns once CoreDNS has just that many pods, all ready, and every node reaches them. That also proves each node's kube-proxy and routes.

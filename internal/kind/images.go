@@ -41,8 +41,13 @@ func (c *Cluster) Load(ctx context.Context, program image.Program, name string) 
 	if err := program.Save(archive, name); err != nil {
 		return err
 	}
+	return c.LoadArchive(ctx, archive)
+}
+
+// LoadArchive imports an image archive into every node.
+func (c *Cluster) LoadArchive(ctx context.Context, archive string) error {
 	if err := c.host.runKind(ctx, kindRequest{Operation: loadImage, Cluster: c.Name, Path: archive}); err != nil {
-		return fmt.Errorf("loading %s into the nodes: %w", name, err)
+		return fmt.Errorf("loading an image into the nodes: %w", err)
 	}
 	return nil
 }

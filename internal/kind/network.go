@@ -86,7 +86,7 @@ func (c *Cluster) blackhole(ctx context.Context, nodes []corev1.Node) error {
 		if target.Role(node.Labels[target.RoleLabel]) != target.Blackholed {
 			continue
 		}
-		inside := c.node(node.Name)
+		inside := c.Node(node.Name)
 		if err := inside.Blackhole(ctx, node.Spec.PodCIDRs); err != nil {
 			return err
 		}

@@ -30,6 +30,8 @@ type Case struct {
 	// Also matches further behaviours to run. They may fail or not.
 	Also string
 
+	// Culprit is set for a case that the gate is run on. It must blame that alone, with the Symptom, in words that match Says.
+	Culprit, Says string
 	// Compiled cases need Kubernetes compiled where no registry is reachable, and run only when asked for.
 	Compiled bool
 	// Blunt faults stop a spec before it reaches its own promise, so the reverse view counts them apart.
@@ -41,6 +43,8 @@ type Setup struct {
 	Version string
 	// GateOff is a kubelet feature gate to turn off.
 	GateOff string
+	// ForGate is a cluster that the gate is run on, where others run specs alone.
+	ForGate bool
 }
 
 // shared is the release that faults go into. It needs no compiling, and its one known bug takes a kubelet restart to show.
@@ -54,18 +58,22 @@ func (s Setup) String() string {
 }
 
 func (c Case) isReplay() bool   { return c.Fault == nil }
-func (c Case) isHarmless() bool { return c.Catchers == "" }
+func (c Case) isHarmless() bool { return c.Catchers == "" && !c.isGated() }
+func (c Case) isGated() bool    { return c.Culprit != "" }
 
 func (c Case) subject() Setup {
 	if c.isReplay() {
 		return c.Bad
 	}
-	return shared
+	return c.control()
 }
 
 func (c Case) control() Setup {
 	if c.isReplay() {
 		return c.Good
+	}
+	if c.isGated() {
+		return gated
 	}
 	return shared
 }
@@ -81,7 +89,7 @@ func matching(all []behaviour.Behaviour, pattern string) []behaviour.Behaviour {
 func (c Case) runs() string { return c.Catchers + "|" + c.Also }
 
 // Cases lists every case.
-func Cases() []Case { return slices.Concat(replays, harmless, injected) }
+func Cases() []Case { return slices.Concat(replays, harmless, injected, sick) }
 
 // The names of sets of cases.
 const (
@@ -89,10 +97,11 @@ const (
 	compiledSet = "compiled"
 	replaySet   = "replays"
 	faultSet    = "faults"
+	nodeSet     = "nodes"
 )
 
 // Sets lists the names that stand for several cases.
-func Sets() []string { return []string{defaultSet, replaySet, faultSet, compiledSet} }
+func Sets() []string { return []string{defaultSet, replaySet, faultSet, nodeSet, compiledSet} }
 
 func (c Case) answersTo(name string) bool {
 	switch name {
@@ -104,6 +113,8 @@ func (c Case) answersTo(name string) bool {
 		return c.isReplay() && !c.Compiled
 	case faultSet:
 		return !c.isReplay()
+	case nodeSet:
+		return c.isGated()
 	}
 	return c.Name == name
 }

@@ -51,7 +51,7 @@ func TestCasesNameOnlyRequiredBehavioursThatExist(t *testing.T) {
 				t.Errorf("%s names %s, which is not a required behaviour", c.Name, id)
 			}
 		}
-		if !c.isHarmless() && len(matching(all, c.Catchers)) == 0 {
+		if !c.isHarmless() && !c.isGated() && len(matching(all, c.Catchers)) == 0 {
 			t.Errorf("%s names no behaviour that must catch it", c.Name)
 		}
 	}

@@ -128,11 +128,11 @@ var injected = []Case{
 
 	// Nodes and add-ons.
 	{
-		Name: "kubelet-cannot-reach-pods", Summary: "A node's own TCP to its pods is dropped", Fault: faults.UnreachablePods{}, Blunt: true,
+		Name: "kubelet-cannot-reach-pods", Summary: "A node's own TCP to its pods is dropped", Fault: faults.Drop("", "OUTPUT -d $PODS -p tcp"), Blunt: true,
 		Catchers: "readiness/follows-(http|tcp|grpc)", Also: "http/ignores-proxy-variables|validation/http-defaults",
 	},
 	{
-		Name: "kube-proxy-frozen", Summary: "kube-proxy is stopped with SIGSTOP", Fault: faults.FrozenKubeProxy{}, Blunt: true,
+		Name: "kube-proxy-frozen", Summary: "kube-proxy is stopped with SIGSTOP", Fault: faults.Freeze("", "kube-proxy"), Blunt: true,
 		Catchers: "endpoints/(one-container-unready|traffic-moves-and-returns)",
 	},
 	{

@@ -53,6 +53,10 @@ func judge(c Case, record Record, all []behaviour.Behaviour) Judgement {
 		return j
 	}
 
+	if c.isGated() {
+		return judgeAccusations(j)
+	}
+
 	problems := map[Verdict][]string{}
 	complain := func(verdict Verdict, f Finding, where string) {
 		problem := fmt.Sprintf("%s: %s %s", f.ID, f.Outcome, where)

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"debug/elf"
+	"errors"
 	"fmt"
 	"os"
 	"runtime"
@@ -50,7 +51,7 @@ func (l *KindLab) Close() error { return l.host.Close() }
 
 // Open implements Lab.
 func (l *KindLab) Open(ctx context.Context, setup Setup, behaviours []behaviour.Behaviour) (Testbed, error) {
-	topologies, err := topologiesFor(behaviours)
+	topologies, err := topologiesFor(setup, behaviours)
 	if err != nil {
 		return nil, err
 	}
@@ -65,7 +66,12 @@ func (l *KindLab) Open(ctx context.Context, setup Setup, behaviours []behaviour.
 		spec.FeatureGates = kind.FeatureGates{setup.GateOff: false}
 	}
 	clusters, err := l.host.CreateAll(ctx, spec, topologies...)
-	return &kindTestbed{lab: l, clusters: clusters}, err
+	if err == nil && setup.ForGate {
+		if err = clusters[0].ScaleDNS(ctx, 2); err != nil {
+			return nil, errors.Join(err, kind.DeleteAll(clusters))
+		}
+	}
+	return &kindTestbed{lab: l, setup: setup, clusters: clusters}, err
 }
 
 func (l *KindLab) nodeImage(ctx context.Context, versionText string) (kind.NodeImage, error) {
@@ -81,7 +87,10 @@ func (l *KindLab) nodeImage(ctx context.Context, versionText string) (kind.NodeI
 // One worker takes 110 pods, and starts them one after another.
 const podsForOneWorker = 30
 
-func topologiesFor(behaviours []behaviour.Behaviour) ([]kind.Topology, error) {
+func topologiesFor(setup Setup, behaviours []behaviour.Behaviour) ([]kind.Topology, error) {
+	if setup.ForGate {
+		return []kind.Topology{kind.WithWorkers(3)}, nil
+	}
 	pods := 0
 	for _, b := range behaviours {
 		pods += b.Cost.Pods

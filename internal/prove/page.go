@@ -30,6 +30,7 @@ type pageData struct {
 	Dates, Versions, Machines  string
 	Shared                     Setup
 	Replays, Faults, Harmless  []Judgement
+	Sick                       []Judgement
 	Troubled                   []Judgement
 	NotRun, Blunt, NeverFailed []string
 	Exposures                  []exposureRow
@@ -49,6 +50,8 @@ func Page(judgements []Judgement, all []behaviour.Behaviour) (string, error) {
 		switch {
 		case j.Case.isReplay():
 			data.Replays = append(data.Replays, j)
+		case j.Case.isGated():
+			data.Sick = append(data.Sick, j)
 		case j.Case.isHarmless():
 			data.Harmless = append(data.Harmless, j)
 		default:

@@ -46,7 +46,7 @@ func trialOf(c Case, results []report.Result, err error) Trial {
 	}
 	runs := matcher(c.runs()).MatchString
 	for _, r := range results {
-		if runs(r.ID) {
+		if runs(r.ID) || c.isGated() {
 			trial.Findings = append(trial.Findings, Finding{ID: r.ID, Level: r.Level, Outcome: r.Outcome, Symptom: r.Symptom, Headline: escape.Headline(r.Message)})
 		}
 	}

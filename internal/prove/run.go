@@ -43,9 +43,9 @@ type Experiment struct {
 
 const (
 	// Specs mostly wait, so experiments share a testbed up to about the load of one ordinary run, counted in pods.
-	testbedCapacity = 40
+	testbedCapacity = 28
 	// Starting pods is what costs a node. Many at once would slow specs enough to fail them for the wrong reason.
-	pausePerPod = 400 * time.Millisecond
+	pausePerPod = 1200 * time.Millisecond
 	// A replay's cluster is small, and spends its time waiting to come up.
 	replayClustersAtOnce = 2
 )
@@ -84,10 +84,17 @@ func (p Prover) Run(ctx context.Context, cases []Case) (Records, error) {
 		}
 	}
 
-	// The faults' cluster has the machine to itself until only cases that take turns are left.
+	// The gate's cluster has the machine to itself, since the sweep measures loss and delay.
+	var gateErr error
+	if slices.Contains(setups, gated) {
+		s.makeRoom = func() {}
+		gateErr = s.useSetup(ctx, gated)
+		setups = slices.DeleteFunc(setups, func(setup Setup) bool { return setup == gated })
+	}
+	// So has the faults' cluster, until only cases that take turns are left.
 	var faultsErr error
 	var faulting sync.WaitGroup
-	if slices.ContainsFunc(cases, func(c Case) bool { return !c.isReplay() }) {
+	if slices.ContainsFunc(cases, func(c Case) bool { return !c.isReplay() && !c.isGated() }) {
 		quiet := make(chan struct{})
 		s.makeRoom = sync.OnceFunc(func() { close(quiet) })
 		faulting.Go(func() {
@@ -104,7 +111,7 @@ func (p Prover) Run(ctx context.Context, cases []Case) (Records, error) {
 	}
 	replaysErr := replaying.Wait()
 	faulting.Wait()
-	return s.records, errors.Join(faultsErr, replaysErr, s.saveErr, ctx.Err())
+	return s.records, errors.Join(gateErr, faultsErr, replaysErr, s.saveErr, ctx.Err())
 }
 
 // useSetup runs all that needs this cluster as it comes in one experiment, and then each fault.
@@ -130,6 +137,9 @@ func (s *session) useSetup(ctx context.Context, setup Setup) error {
 	if err == nil {
 		done := s.Progress.Wait(fmt.Sprintf("Running %s on %s", report.Count(len(behaviours), "behaviour"), setup))
 		name := strings.TrimSuffix("v"+setup.Version+"-"+setup.GateOff, "-")
+		if setup.ForGate {
+			name += "-gate"
+		}
 		results, err = testbed.Run(ctx, Experiment{Name: name, Behaviours: behaviours})
 		done()
 	}

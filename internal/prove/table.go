@@ -18,7 +18,7 @@ func Table(judgements []Judgement, all []behaviour.Behaviour) string {
 	faultsRun := 0
 	for _, j := range judgements {
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", j.Case.Name, j.Verdict, j.controlSummary(), abridge(j.catchers(), 2))
-		if !j.Case.isReplay() && !j.Case.isHarmless() && j.Verdict != NotRun {
+		if !j.Case.isReplay() && !j.Case.isHarmless() && !j.Case.isGated() && j.Verdict != NotRun {
 			faultsRun++
 		}
 	}
@@ -51,6 +51,8 @@ func List(cases []Case) string {
 			set = compiledSet
 		} else if c.isReplay() {
 			set = replaySet
+		} else if c.isGated() {
+			set = nodeSet
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", c.Name, set, c.subject().Version, c.Summary)
 	}
@@ -74,6 +76,9 @@ func (j Judgement) catchers() []string {
 func (j Judgement) controlSummary() string {
 	if j.Verdict == NotRun {
 		return j.Case.control().String()
+	}
+	if j.Case.isGated() {
+		return fmt.Sprintf("%s: %s", j.Case.control(), report.Count(len(j.Record.Control.Findings), "alarm"))
 	}
 	return fmt.Sprintf("%s: %s", j.Case.control(), j.Record.Control.tally())
 }

@@ -21,6 +21,7 @@ import (
 // kindTestbed is a cluster for ordinary specs and, if any needs it, a second with a blackholed node.
 type kindTestbed struct {
 	lab      *KindLab
+	setup    Setup
 	clusters []*kind.Cluster
 
 	starting sync.Mutex
@@ -34,6 +35,9 @@ func (b *kindTestbed) Run(ctx context.Context, e Experiment) ([]report.Result, e
 	if err != nil {
 		return nil, err
 	}
+	if b.setup.ForGate {
+		return b.runGate(ctx, e, dir)
+	}
 	environment := &faults.Experiment{Clusters: b.clusters, Fault: e.Fault, Note: "This is the run " + e.Name + " of `make prove`."}
 	if !needs(e.Behaviours, target.Blackholed) {
 		environment.Clusters = b.clusters[:1]
@@ -46,6 +50,19 @@ func (b *kindTestbed) Run(ctx context.Context, e Experiment) ([]report.Result, e
 	plan := run.Plan{Options: run.Options{Strict: true}, Behaviours: e.Behaviours, Environment: environment, Experiment: true}
 	r := plan.Execute(ctx, dir, console.New(io.Discard))
 	return r.Results, errorOf(r)
+}
+
+func (b *kindTestbed) runGate(ctx context.Context, e Experiment, dir string) ([]report.Result, error) {
+	var ids []string
+	for _, declared := range e.Behaviours {
+		ids = append(ids, declared.ID)
+	}
+	plan, err := faults.GateExperiment(b.clusters[0], e.Fault, e.Behaviours, strings.Join(ids, "|"))
+	if err != nil {
+		return nil, err
+	}
+	r := plan.Execute(ctx, dir, console.New(io.Discard))
+	return accusations(r, b.clusters[0].Name), errorOf(r)
 }
 
 // errorOf turns a report's error back into one that tells whether the fault is still in the cluster.

@@ -5,10 +5,9 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/util/sets"
-
-	"probe-conformance/internal/report/escape"
 )
 
 // Absent stands for the outcome of a behaviour that a run has no result for.
@@ -23,43 +22,34 @@ const (
 	noLongerTested changeKind = "No longer tested"
 	notJudged      changeKind = "Inconclusive"
 	stillFailing   changeKind = "Still failing"
+	knownRace      changeKind = "Known bugs that show only in some runs"
 	fixed          changeKind = "Fixed"
 	newlyTested    changeKind = "Newly tested, and passing"
 	deselected     changeKind = "Left out by the selection"
 )
 
-// Change is one behaviour that did not pass in both runs.
-type Change struct {
-	ID            string
-	Level         Level
-	Before, After Outcome
-	// Detail is why it does not pass in the new run.
-	Detail string
-
-	kind      changeKind
-	objection objection
-}
-
-// NodeChange is one node that was not healthy in both runs.
-type NodeChange struct {
-	Name, Detail string
-
+// change is what became of one behaviour, node or fault.
+type change struct {
+	// key is as in Verdict.
+	key, text string
 	kind      changeKind
 	objection objection
 }
 
 // Comparison is what differs between a baseline and a new run.
 type Comparison struct {
-	Old, New    *Report
-	Changes     []Change
-	NodeChanges []NodeChange
+	Old, New                  *Report
+	behaviours, nodes, faults []change
 }
 
 // Against is the run as judged against a baseline. It keeps what a comparison needs of that one.
 func (r *Report) Against(baseline *Report) *Report {
 	judged := *r
 	judged.Baseline = baseline.Normalized()
-	judged.Baseline.Baseline = nil
+	judged.Baseline.Baseline, judged.Baseline.Sweep.Paths = nil, []Path{}
+	if baseline.Sweep.Faults == nil {
+		judged.Baseline.Sweep = Sweep{}
+	}
 	for i := range judged.Baseline.Results {
 		result := &judged.Baseline.Results[i]
 		result.Timeline, result.TimelineOmitted, result.Evidence = []Event{}, 0, nil
@@ -85,21 +75,62 @@ func (r *Report) Comparison() Comparison {
 		c.compareBehaviour(id, before[id], after[id], leftOut(id))
 	}
 	c.compareNodes()
+	c.compareFaults()
 	return c
 }
 
-func (c *Comparison) compareBehaviour(id string, was, now Result, leftOut bool) {
-	change := Change{ID: id, Level: cmp.Or(now.Level, was.Level), Before: cmp.Or(was.Outcome, Absent), After: cmp.Or(now.Outcome, Absent), Detail: detail(now)}
-	if change.kind, change.objection = c.classify(was, now, leftOut); change.Level != Required {
-		change.objection = objection{}
-	}
-	if change.kind != "" {
-		c.Changes = append(c.Changes, change)
+// compareBehaviour goes group by group, so that a pool which is mended does not hide another that broke.
+func (c *Comparison) compareBehaviour(id string, before, after Result, leftOut bool) {
+	level := cmp.Or(after.Level, before.Level)
+	for _, now := range after.EachRun() {
+		earlier, samePool := counterparts(before.EachRun(), now)
+		if !samePool && now.Outcome == Skipped && after.Outcome != Skipped {
+			continue // a new pool lacks a feature, and the behaviour is still tested on another
+		}
+		var gravest change
+		for _, was := range earlier {
+			kind, o := c.classify(was, now, leftOut)
+			if gravest.kind == "" || Gravest(gravest.objection.status, o.status) != gravest.objection.status {
+				gravest = change{id, describeChange(id, level, was, now, len(after.Runs) > 1), kind, o}
+			}
+		}
+		if level != Required {
+			gravest.objection = objection{}
+		}
+		if gravest.kind != "" {
+			c.behaviours = append(c.behaviours, gravest)
+		}
 	}
 }
 
+// counterparts are the baseline's runs in the same pool, and on the same kubelet, as far as there are any.
+func counterparts(earlier []GroupRun, now GroupRun) (runs []GroupRun, samePool bool) {
+	runs = slices.DeleteFunc(slices.Clone(earlier), func(was GroupRun) bool { return was.Pool != now.Pool })
+	if len(runs) == 0 {
+		return earlier, false
+	}
+	if same := slices.DeleteFunc(slices.Clone(runs), func(was GroupRun) bool { return was.KubeletVersion != now.KubeletVersion }); len(same) > 0 {
+		return same, true
+	}
+	return runs, true
+}
+
+func describeChange(id string, level Level, was, now GroupRun, withGroup bool) string {
+	text := fmt.Sprintf("%s: %s -> %s", id, cmp.Or(was.Outcome, Absent).Word(), cmp.Or(now.Outcome, Absent).Word())
+	if withGroup {
+		text += " in " + now.Group
+	}
+	if level == Advisory {
+		text += " (advisory)"
+	}
+	if now.Bug != nil {
+		return fmt.Sprintf("%s: %s (%s)", text, now.Bug.Title, now.Bug.Link)
+	}
+	return strings.TrimSuffix(text+": "+now.Message, ": ")
+}
+
 // classify gives the kind of a change, if it is one, and the objection to it were the behaviour required.
-func (c *Comparison) classify(was, now Result, leftOut bool) (changeKind, objection) {
+func (c *Comparison) classify(was, now GroupRun, leftOut bool) (changeKind, objection) {
 	switch before, after := was.Outcome, now.Outcome; {
 	case after == Passed && before == Passed:
 	case after == Passed && before.Violated():
@@ -111,6 +142,9 @@ func (c *Comparison) classify(was, now Result, leftOut bool) (changeKind, object
 	// Nothing that held was lost, so the bug counts as it would with no baseline.
 	case after == KnownBug && !before.Judged() && !c.New.Strict:
 		return newlyFailing, objection{}
+		// The baseline's kubelet had the bug too, and was only lucky.
+	case after == KnownBug && before == Passed && now.Bug != nil && now.Bug.Race && was.KubeletVersion == now.KubeletVersion && !c.New.Strict:
+		return knownRace, objection{}
 	case after.Violated():
 		return newlyFailing, objection{ExitBroken, requiredBehaviour, "newly failing"}
 	case before.Judged() && leftOut && after != Inconclusive:
@@ -124,32 +158,11 @@ func (c *Comparison) classify(was, now Result, leftOut bool) (changeKind, object
 }
 
 // sameFailure is false for a new symptom under an old ID: a baseline accepts one failure, not whatever else breaks the behaviour.
-func sameFailure(was, now Result) bool {
+func sameFailure(was, now GroupRun) bool {
 	if was.Bug != nil && now.Bug != nil {
 		return was.Bug.Link == now.Bug.Link
 	}
 	return was.Symptom == now.Symptom
-}
-
-func (c *Comparison) compareNodes() {
-	// Upgrades rename nodes, so only their number can be compared.
-	worse := len(c.New.NodesWith(Failed)) > len(c.Old.NodesWith(Failed))
-	for _, node := range c.New.Nodes {
-		switch change := (NodeChange{node.Name, node.Explanation(), notJudged, c.New.objectionToNode(node)}); {
-		case node.Outcome == Failed && !worse:
-			c.NodeChanges = append(c.NodeChanges, NodeChange{node.Name, node.Explanation(), stillFailing, objection{}})
-		case node.Outcome == Failed:
-			change.kind = newlyBroken
-			fallthrough
-		case node.Outcome == Inconclusive:
-			c.NodeChanges = append(c.NodeChanges, change)
-		}
-	}
-	if narrowed := c.New.Selection.Focus+c.New.Selection.LabelFilter != ""; len(c.New.Nodes) == 0 && !narrowed {
-		for _, node := range slices.Concat(c.Old.NodesWith(Passed), c.Old.NodesWith(Failed)) {
-			c.NodeChanges = append(c.NodeChanges, NodeChange{node.Name, node.Name + ": the new run swept no node.", noLongerTested, objection{ExitCannotJudge, "node", "no longer tested"}})
-		}
-	}
 }
 
 func byID(r *Report) map[string]Result {
@@ -158,13 +171,6 @@ func byID(r *Report) map[string]Result {
 		results[result.ID] = result
 	}
 	return results
-}
-
-func detail(result Result) string {
-	if result.Bug != nil {
-		return fmt.Sprintf("%s (%s)", result.Bug.Title, result.Bug.Link)
-	}
-	return escape.Headline(result.Message)
 }
 
 // deselection also applies the patterns, since the list names only behaviours that the new run's release has.

@@ -82,6 +82,15 @@ func TestCircumstances(t *testing.T) {
 		}
 		return nodes
 	}
+	fault := func(culprit report.Culprit, name, cause string) []report.Fault {
+		return []report.Fault{{Culprit: culprit, Names: []string{name}, Cause: cause}}
+	}
+	pools := func(outcomes ...report.Outcome) (runs []report.GroupRun) {
+		for i, outcome := range outcomes {
+			runs = append(runs, report.GroupRun{Pool: fmt.Sprint("pool ", i), Outcome: outcome})
+		}
+		return runs
+	}
 	const passed, failed = report.Passed, report.Failed
 	for name, c := range map[string]struct {
 		before, after report.Outcome
@@ -109,7 +118,47 @@ func TestCircumstances(t *testing.T) {
 		"a baseline that never ran": {report.Absent, failed, func(was, _ *report.Report) { was.Results, was.Error = nil, "no engine" }, 1},
 		"a broken node renamed": {passed, passed, func(was, now *report.Report) {
 			was.Nodes, now.Nodes = nodes("old", failed, passed), nodes("new", passed, failed)
+		}, 1},
+		"a node still broken": {passed, passed, func(was, now *report.Report) { was.Nodes, now.Nodes = nodes("n", failed), nodes("n", failed) }, 0},
+		"one node repaired and another broken": {passed, passed, func(was, now *report.Report) {
+			was.Nodes, now.Nodes = nodes("n", failed, passed), nodes("n", passed, failed)
+		}, 1},
+		"a broken node with a new cause": {passed, passed, func(was, now *report.Report) {
+			was.Nodes, now.Nodes = nodes("n", failed), nodes("n", failed)
+			was.Sweep.Faults, now.Sweep.Faults = fault(report.NodeCulprit, "n0", "mtu"), fault(report.NodeCulprit, "n0", "flow-loss")
+		}, 1},
+		"a new stale replica": {passed, passed, func(was, now *report.Report) {
+			was.Sweep.Faults, now.Sweep.Faults = fault(report.ReplicaCulprit, "a", "dns-stale"), fault(report.ReplicaCulprit, "b", "dns-stale")
+		}, 1},
+		"an old stale replica": {passed, passed, func(was, now *report.Report) {
+			was.Sweep.Faults, now.Sweep.Faults = fault(report.ReplicaCulprit, "a", "dns-stale"), fault(report.ReplicaCulprit, "a", "dns-stale")
 		}, 0},
+		"a new symptom under an old ID": {failed, failed, func(_, now *report.Report) { now.Results[1].Symptom = "worse" }, 1},
+		"a node now cordoned": {passed, passed, func(was, now *report.Report) {
+			was.Nodes, now.Nodes = nodes("n", passed, passed), nodes("n", passed, report.Skipped)
+			now.Nodes[1].LeftOut = report.Cordoned
+		}, 2},
+		"a node now being removed": {passed, passed, func(was, now *report.Report) {
+			was.Nodes, now.Nodes = nodes("n", passed, passed), nodes("n", passed, report.Skipped)
+			now.Nodes[1].LeftOut = report.Departing
+		}, 0},
+		"a pool of new nodes, all cordoned": {passed, passed, func(was, now *report.Report) {
+			was.Nodes, now.Nodes = nodes("old", passed, passed), nodes("new", passed, report.Skipped)
+			was.Nodes[1].Pool, now.Nodes[1].Pool, now.Nodes[1].LeftOut = "gpu", "gpu", report.Cordoned
+		}, 2},
+		"one pool mended and another broken": {failed, failed, func(was, now *report.Report) {
+			was.Results[1].Runs, now.Results[1].Runs = pools(failed, passed), pools(passed, failed)
+		}, 1},
+		"the same pool still failing": {failed, failed, func(was, now *report.Report) {
+			was.Results[1].Runs, now.Results[1].Runs = pools(failed, passed), pools(failed, passed)
+		}, 0},
+		"a new pool that lacks a feature": {passed, passed, func(was, now *report.Report) {
+			was.Results[1].Runs, now.Results[1].Runs = pools(passed), pools(passed, report.Skipped)
+		}, 0},
+		"a race on the same kubelet": {passed, report.KnownBug, func(_, now *report.Report) { now.Results[1].Bug.Race = true }, 0},
+		"a race on a new kubelet": {passed, report.KnownBug, func(_, now *report.Report) {
+			now.Results[1].Bug.Race, now.Results[1].KubeletVersion = true, "v1.35.0"
+		}, 1},
 		"more broken nodes": {passed, passed, func(was, now *report.Report) {
 			was.Nodes, now.Nodes = nodes("n", failed, passed), nodes("n", failed, failed)
 		}, 1},

@@ -165,6 +165,9 @@ func (r Result) Where() string {
 	if r.KubeletVersion != "" {
 		parts = append(parts, "kubelet "+r.KubeletVersion)
 	}
+	if len(r.Runs) > 0 {
+		parts = append(parts, "in "+r.Groups())
+	}
 	return strings.Join(parts, ", ")
 }
 
@@ -209,6 +212,7 @@ func GroupByBug(results []Result) []BugGroup {
 	index := map[Bug]int{}
 	for _, result := range results {
 		bug := *cmp.Or(result.Bug, &Bug{Title: "A bug that the report does not name"})
+		bug.Race = false // it differs between the behaviours of one bug
 		if _, seen := index[bug]; !seen {
 			index[bug] = len(groups)
 			groups = append(groups, BugGroup{Bug: bug})

@@ -28,6 +28,9 @@ type Report struct {
 	// Nodes is the sweep, which only gate runs.
 	Nodes         []NodeResult `json:"nodes,omitempty"`
 	AllowUntested bool         `json:"allowUntested,omitempty"`
+	Sweep         Sweep        `json:"sweep,omitzero"`
+	// Groups are the kinds of node that gate found.
+	Groups []Group `json:"groups,omitempty"`
 	// Baseline is the earlier run that this one is judged against, without its timelines and evidence.
 	Baseline *Report `json:"baseline,omitempty"`
 }
@@ -120,6 +123,8 @@ type Result struct {
 	Cluster        string   `json:"cluster,omitempty"`
 	Nodes          []string `json:"nodes,omitempty"`
 	KubeletVersion string   `json:"kubeletVersion,omitempty"`
+	// Runs has one for each group of nodes that gate ran the behaviour on. The other fields are those of the gravest.
+	Runs []GroupRun `json:"runs,omitempty"`
 	// Rewrites lists what admission changed in the spec's probes.
 	Rewrites []string `json:"rewrites,omitempty"`
 	// Evidence lists files with objects, events and kubelet logs, relative to the report's folder.
@@ -134,6 +139,8 @@ type Bug struct {
 	Title    string `json:"title"`
 	Link     string `json:"link"`
 	Versions string `json:"versions"`
+	// Race is set if an affected release shows the bug in this behaviour only in some runs.
+	Race bool `json:"race,omitempty"`
 }
 
 // Lane is a row of a timeline. With an event's Subject it names one row.
@@ -184,7 +191,21 @@ type NodeResult struct {
 	Outcome   Outcome     `json:"outcome"`
 	Diagnosis string      `json:"diagnosis"`
 	Checks    []NodeCheck `json:"checks,omitempty"`
+	Pool      string      `json:"pool,omitempty"`
+	LeftOut   LeftOut     `json:"leftOut,omitempty"`
 }
+
+// LeftOut is why a node was skipped.
+type LeftOut string
+
+// The reasons.
+const (
+	NotSelected LeftOut = "not-selected"
+	Departing   LeftOut = "departing"
+	Cordoned    LeftOut = "cordoned"
+	// Unsupported nodes are virtual, not Linux, or a tainted control plane.
+	Unsupported LeftOut = "unsupported"
+)
 
 // NodeCheck is one cell of the node table.
 type NodeCheck struct {

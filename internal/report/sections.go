@@ -17,14 +17,11 @@ const longestQuietList = 10
 // Sections lists what is not empty, gravest first.
 func (c Comparison) Sections() []Section {
 	items := map[changeKind][]string{}
-	for _, change := range c.NodeChanges {
-		items[change.kind] = append(items[change.kind], change.Detail)
-	}
-	for _, change := range c.Changes {
-		items[change.kind] = append(items[change.kind], change.String())
+	for _, change := range slices.Concat(c.faults, c.nodes, c.behaviours) {
+		items[change.kind] = append(items[change.kind], change.text)
 	}
 	var sections []Section
-	for _, kind := range []changeKind{newlyBroken, newlyFailing, noLongerTested, notJudged, stillFailing, fixed, newlyTested, deselected} {
+	for _, kind := range []changeKind{newlyBroken, newlyFailing, noLongerTested, notJudged, stillFailing, knownRace, fixed, newlyTested, deselected} {
 		if n := len(items[kind]); n > longestQuietList && (kind == newlyTested || kind == deselected) {
 			items[kind] = []string{fmt.Sprint(n, " in all")}
 		}
@@ -32,17 +29,6 @@ func (c Comparison) Sections() []Section {
 	}
 	sections = append(sections, Section{"Changes in the cluster", clusterChanges(c.Old, c.New)}, Section{"Notes on the baseline", c.notes()})
 	return slices.DeleteFunc(sections, func(section Section) bool { return len(section.Items) == 0 })
-}
-
-func (c Change) String() string {
-	text := fmt.Sprintf("%s: %s -> %s", c.ID, c.Before.Word(), c.After.Word())
-	if c.Level == Advisory {
-		text += " (advisory)"
-	}
-	if c.Detail != "" {
-		text += ": " + c.Detail
-	}
-	return text
 }
 
 func (c Comparison) notes() []string {

@@ -20,8 +20,8 @@ type Verdict struct {
 	Status int
 	// Word is one or two words, and Reason the sentence that goes with them.
 	Word, Reason string
-	// Behaviours and Nodes hold, by ID and by name, the exit status that each would give alone, unless that is 0.
-	Behaviours, Nodes map[string]int
+	// Behaviours, Nodes and Faults hold, by ID, name and key, the exit status that each would give alone, unless that is 0.
+	Behaviours, Nodes, Faults map[string]int
 }
 
 const (
@@ -63,42 +63,53 @@ const requiredBehaviour = "required behaviour"
 
 // Verdict judges the run: against its baseline if it has one, and else by itself.
 func (r *Report) Verdict() Verdict {
-	v := Verdict{Behaviours: map[string]int{}, Nodes: map[string]int{}}
-	counts, statuses := map[objection]int{}, []int{}
+	v := Verdict{Behaviours: map[string]int{}, Nodes: map[string]int{}, Faults: map[string]int{}}
+	objectors := map[objection]map[string]bool{}
 	record := func(statusOf map[string]int, key string, o objection) {
-		if o.status != ExitHolds {
-			counts[o]++
-			statusOf[key], statuses = Gravest(statusOf[key], o.status), append(statuses, o.status)
+		if o.status == ExitHolds {
+			return
 		}
+		if objectors[o] == nil {
+			objectors[o] = map[string]bool{}
+		}
+		objectors[o][key], statusOf[key], v.Status = true, Gravest(statusOf[key], o.status), Gravest(v.Status, o.status)
 	}
 	if r.Baseline != nil {
 		comparison := r.Comparison()
-		for _, change := range comparison.Changes {
-			record(v.Behaviours, change.ID, change.objection)
+		for _, change := range comparison.behaviours {
+			record(v.Behaviours, change.key, change.objection)
 		}
-		for _, change := range comparison.NodeChanges {
-			record(v.Nodes, change.Name, change.objection)
+		for _, change := range comparison.nodes {
+			record(v.Nodes, change.key, change.objection)
+		}
+		for _, change := range comparison.faults {
+			record(v.Faults, change.key, change.objection)
 		}
 	} else {
 		for _, result := range r.Results {
-			record(v.Behaviours, result.ID, r.objectionTo(result))
+			for _, run := range result.EachRun() {
+				record(v.Behaviours, result.ID, r.objectionTo(result.Level, run.Outcome))
+			}
 		}
 		for _, node := range r.Nodes {
 			record(v.Nodes, node.Name, r.objectionToNode(node))
 		}
+		for _, fault := range r.ClusterFaults() {
+			record(v.Faults, fault.Key(), objectionToFault(fault))
+		}
 	}
 
-	switch v.Status = Gravest(statuses...); {
+	switch {
 	case r.Interrupted:
 		v.Status, v.Word, v.Reason = ExitInterrupted, "Interrupted", "The run was stopped early, so this report is partial."
 	case v.Status == ExitBroken && r.Baseline != nil:
-		v.Word, v.Reason = "Regressed", reasonFor(v.Status, counts)
+		v.Word, v.Reason = "Regressed", reasonFor(v.Status, objectors)
 	case v.Status == ExitBroken:
-		v.Word, v.Reason = "Failed", reasonFor(v.Status, counts)
+		v.Word, v.Reason = "Failed", reasonFor(v.Status, objectors)
 	case r.Error != "":
 		v.Status, v.Word, v.Reason = ExitCannotJudge, cannotJudgeWord, escape.Headline(r.Error)
 	case v.Status == ExitCannotJudge:
-		v.Word, v.Reason = cannotJudgeWord, reasonFor(v.Status, counts)
+		v.Word, v.Reason = cannotJudgeWord, reasonFor(v.Status, objectors)
 	case !r.JudgedAnything():
 		v.Status, v.Word, v.Reason = ExitCannotJudge, cannotJudgeWord, "Nothing was judged."
 	default:
@@ -107,14 +118,14 @@ func (r *Report) Verdict() Verdict {
 	return v
 }
 
-func (r *Report) objectionTo(result Result) objection {
+func (r *Report) objectionTo(level Level, outcome Outcome) objection {
 	switch {
-	case result.Level != Required:
-	case result.Outcome == Failed:
+	case level != Required:
+	case outcome == Failed:
 		return objection{ExitBroken, requiredBehaviour, "did not hold"}
-	case result.Outcome == KnownBug && r.Strict:
+	case outcome == KnownBug && r.Strict:
 		return objection{ExitBroken, requiredBehaviour, "hit a known Kubernetes bug, under --strict"}
-	case result.Outcome == Inconclusive:
+	case outcome == Inconclusive:
 		return objection{ExitCannotJudge, requiredBehaviour, "could not be tested"}
 	}
 	return objection{}
@@ -130,6 +141,10 @@ func (r *Report) objectionToNode(node NodeResult) objection {
 	return objection{}
 }
 
+func objectionToFault(fault Fault) objection {
+	return objection{ExitBroken, "fault", "found (" + fault.Subject() + ")"}
+}
+
 // JudgedAnything is whether the run saw any of what it was asked about hold, or not hold.
 func (r *Report) JudgedAnything() bool {
 	if r.Selection.NodesOnly {
@@ -139,11 +154,11 @@ func (r *Report) JudgedAnything() bool {
 }
 
 // reasonFor words the objections that give the status.
-func reasonFor(status int, counts map[objection]int) string {
+func reasonFor(status int, objectors map[objection]map[string]bool) string {
 	var reasons []string
-	for o, n := range counts {
+	for o, keys := range objectors {
 		if o.status == status {
-			reasons = append(reasons, Count(n, o.noun)+" "+o.predicate)
+			reasons = append(reasons, Count(len(keys), o.noun)+" "+o.predicate)
 		}
 	}
 	slices.Sort(reasons)

@@ -37,7 +37,13 @@ func TestVerdict(t *testing.T) {
 		"broken node":       {[]change{inconclusive, node(report.Failed)}, 1, "1 node failed the sweep."},
 		"untested node":     {[]change{passed, node(report.Inconclusive)}, 2, "--allow-untested"},
 		"untested, allowed": {[]change{passed, node(report.Inconclusive), func(r *report.Report) { r.AllowUntested = true }}, 0, "holds."},
-		"nodes only":        {[]change{node(report.Passed), func(r *report.Report) { r.Selection.NodesOnly = true }}, 0, "healthy"},
+		"a stale replica": {[]change{passed, node(report.Passed), func(r *report.Report) {
+			r.Sweep.Faults = []report.Fault{{Culprit: report.ReplicaCulprit, Names: []string{"coredns-1"}}}
+		}}, 1, "DNS replica coredns-1"},
+		"a doubt in one group": {[]change{bug, func(r *report.Report) {
+			r.Results[0].Runs = []report.GroupRun{{Outcome: report.KnownBug}, {Outcome: report.Inconclusive}}
+		}}, 2, "could not be tested"},
+		"nodes only": {[]change{node(report.Passed), func(r *report.Report) { r.Selection.NodesOnly = true }}, 0, "healthy"},
 	} {
 		r := &report.Report{}
 		for _, apply := range c.changes {
@@ -83,4 +89,10 @@ func TestCountsAndDurations(t *testing.T) {
 	g := NewWithT(t)
 	g.Expect([]string{report.Duration(4.24), report.Duration(59.97), report.Duration(185)}).To(Equal([]string{"4.2s", "1m00s", "3m05s"}))
 	g.Expect([]string{report.Count(1, "node"), report.Count(0, "node")}).To(Equal([]string{"1 node", "0 nodes"}))
+}
+
+func TestWhatAPassRulesOut(t *testing.T) {
+	// The exact bounds are 7.98%, 6.05% and 4.85%.
+	NewWithT(t).Expect([]float64{report.Path{Tries: 36}.RulesOut(), report.Path{Tries: 48}.RulesOut(), report.Path{Tries: 96, Lost: 1}.RulesOut()}).
+		To(Equal([]float64{0.08, 0.07, 0.05}))
 }

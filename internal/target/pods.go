@@ -1,14 +1,14 @@
 package target
 
 import (
-	"maps"
+	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// Adapt fits a fixture's pod to this cluster. With node names, it also pins the pod.
-func (s *Target) Adapt(pod *corev1.PodSpec, nodeNames ...string) {
+// Adapt fits a fixture's pod to this cluster. Unless the pod has an affinity, it goes to the node or, if that has no name, to any that is selected.
+func (s *Target) Adapt(pod *corev1.PodSpec, node Node) {
 	for _, containers := range [][]corev1.Container{pod.InitContainers, pod.Containers} {
 		for i := range containers {
 			containers[i].Image = s.Image
@@ -17,13 +17,19 @@ func (s *Target) Adapt(pod *corev1.PodSpec, nodeNames ...string) {
 	for _, secret := range s.PullSecrets {
 		pod.ImagePullSecrets = append(pod.ImagePullSecrets, corev1.LocalObjectReference{Name: secret})
 	}
-	pod.Tolerations = append(pod.Tolerations, s.Tolerations...)
+	pod.Tolerations = slices.Concat(pod.Tolerations, s.Tolerations, node.Tolerations)
 	if pod.NodeSelector == nil {
 		pod.NodeSelector = map[string]string{}
 	}
-	maps.Copy(pod.NodeSelector, s.NodeSelector)
+
 	pod.NodeSelector[corev1.LabelOSStable] = "linux"
-	Pin(pod, nodeNames...)
+	switch {
+	case pod.Affinity != nil:
+	case node.Name != "":
+		Pin(pod, node.Name)
+	default:
+		require(pod, s.NodeSelector)
+	}
 }
 
 // Pin confines a pod to the named nodes, if any. Affinity, unlike nodeName, leaves taints and capacity to the scheduler.
@@ -36,6 +42,10 @@ func Pin(pod *corev1.PodSpec, nodeNames ...string) {
 			}})
 		}
 	}
+	require(pod, terms)
+}
+
+func require(pod *corev1.PodSpec, terms []corev1.NodeSelectorTerm) {
 	if len(terms) > 0 {
 		pod.Affinity = &corev1.Affinity{NodeAffinity: &corev1.NodeAffinity{
 			RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{NodeSelectorTerms: terms},

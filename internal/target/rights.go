@@ -23,24 +23,24 @@ func right(group, resource string, verbs ...string) Right { return Right{group, 
 var (
 	// EssentialRights are what the sweep, the heartbeat and the clean-up need in the run's namespaces.
 	EssentialRights = []Right{
-		right("", "pods", "create", "get", "list", "delete", "deletecollection"),
+		right("", "pods", "create", "get", "list", "watch", "delete", "deletecollection"),
 		right("", "pods/log", "get"),
 		right("", "pods/portforward", "create"),
 		right("", "services", "create", "get", "list", "delete"),
 		right("", "events", "list"),
-		right("discovery.k8s.io", "endpointslices", "list"),
+		right("discovery.k8s.io", "endpointslices", "list", "watch"),
 		right("coordination.k8s.io", "leases", "create", "list", "patch", "delete"),
 	}
 	// SpecRights are what the specs need there besides. Without one of these, the specs that use it are inconclusive.
 	SpecRights = []Right{
-		right("", "pods", "watch", "patch", "update"),
+		right("", "pods", "patch", "update"),
 		right("", "pods/portforward", "get"),
 		right("", "pods/status", "patch"),
 		right("", "pods/eviction", "create"),
 		right("", "pods/ephemeralcontainers", "update"),
 		right("", "services", "patch", "update"),
 		right("", "endpoints", "get", "list", "watch"),
-		right("discovery.k8s.io", "endpointslices", "get", "watch"),
+		right("discovery.k8s.io", "endpointslices", "get"),
 		right("apps", "deployments", "create", "get", "list", "patch", "update", "delete"),
 		right("apps", "statefulsets", "create", "get", "list", "patch", "update", "delete"),
 		right("policy", "poddisruptionbudgets", "create", "get", "list", "patch", "update", "delete"),

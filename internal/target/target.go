@@ -38,6 +38,13 @@ type Node struct {
 	Name           string `json:"name"`
 	KubeletVersion string `json:"kubeletVersion"`
 	Role           Role   `json:"role,omitempty"`
+	// Group and Pool are as in report.Group. Only the gate sets them.
+	Group string `json:"group,omitempty"`
+	Pool  string `json:"pool,omitempty"`
+	// Room is how many of the specs' pods the node can take at once. Zero means no limit.
+	Room int `json:"room,omitempty"`
+	// Tolerations are those that a pod needs on this node.
+	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
 	// Shell is a command prefix that runs a program inside the node. Only clusters of ours have one.
 	Shell []string `json:"shell,omitempty"`
 }
@@ -62,8 +69,8 @@ type Target struct {
 	PullSecrets []string            `json:"pullSecrets,omitempty"`
 	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
 	// Nodes is empty when they may not be read: the scheduler then places the pods, and NodeSelector guides it.
-	Nodes        []Node            `json:"nodes"`
-	NodeSelector map[string]string `json:"nodeSelector,omitempty"`
+	Nodes        []Node                    `json:"nodes"`
+	NodeSelector []corev1.NodeSelectorTerm `json:"nodeSelector,omitempty"`
 }
 
 // RESTConfig finds the cluster. It works in processes started with Launcher.

@@ -17,6 +17,7 @@ func (s *Server) controlHandler() http.Handler {
 	mux.Handle("POST "+wire.RulePath, handle(s.addRule))
 	mux.Handle("POST "+wire.ExitPath, handle(s.exitBoot))
 	mux.Handle("POST "+wire.ConnectPath, handle(connect))
+	mux.Handle("POST "+wire.MeasurePath, handle(s.measure))
 	mux.Handle("POST "+wire.ResolvePath, handle(s.resolve))
 	return mux
 }

@@ -66,7 +66,11 @@ func (s *Server) open() error {
 	if err := errors.Join(append(errs, err)...); err != nil {
 		return err
 	}
-	s.journal.write(wire.Entry{Kind: wire.Booted, Closed: closed})
+	boot := wire.Entry{Kind: wire.Booted, Closed: closed}
+	if s.config.Script.Measuring {
+		boot.MTU = podMTU()
+	}
+	s.journal.write(boot)
 	return nil
 }
 
@@ -93,11 +97,19 @@ func (s *Server) Run(term <-chan os.Signal) int {
 	if s.journal.boot <= script.CrashBoots {
 		crash = time.After(time.Duration(script.CrashAfterMillis) * time.Millisecond)
 	}
-	tick := time.NewTicker(time.Second)
+	interval := time.Second
+	if script.Measuring {
+		interval = stallThreshold / 3
+	}
+	tick := time.NewTicker(interval)
 	defer tick.Stop()
-	for {
+	for last := time.Now(); ; {
 		select {
 		case <-tick.C:
+			if late := time.Since(last) - interval; script.Measuring && late > stallThreshold {
+				s.journal.write(wire.Entry{Kind: wire.Stalled, WaitedMillis: int(late.Milliseconds())})
+			}
+			last = time.Now()
 			if s.journal.silentFor() >= idleAfter {
 				s.journal.write(wire.Entry{Kind: wire.Idle})
 			}

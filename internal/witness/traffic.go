@@ -2,6 +2,7 @@ package witness
 
 import (
 	"bufio"
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"strconv"
 	"syscall"
 	"time"
 
@@ -19,12 +21,20 @@ const (
 	defaultAttemptMillis = 2000
 	maxAttempts          = 1000
 	// A node rations the ICMP errors that refuse connections, so a long run of them takes a second each.
-	maxFailures  = 2
-	maxNameBytes = 253
+	maxFailures = 2
+	// maxPadding keeps a witness from being made to send much more than it gets.
+	maxPadding = 16 << 10
 )
 
-func (s *Server) answerTraffic(w http.ResponseWriter, _ *http.Request) {
-	_, _ = io.WriteString(w, s.config.Pod)
+// A reply is the pod's name, padded with spaces to the size that the request names.
+func (s *Server) answerTraffic(w http.ResponseWriter, r *http.Request) {
+	_, _ = io.Copy(io.Discard, r.Body)
+	_, _ = w.Write(padded(s.config.Pod, r.URL.Query().Get("size")))
+}
+
+func padded(text, size string) []byte {
+	n, _ := strconv.Atoi(size) // no size, no padding
+	return append([]byte(text), bytes.Repeat([]byte{' '}, max(0, min(n, maxPadding)-len(text)))...)
 }
 
 func (s *Server) serveUDP(address string) error {
@@ -34,13 +44,13 @@ func (s *Server) serveUDP(address string) error {
 	}
 	s.closers = append(s.closers, conn)
 	go func() {
-		buffer := make([]byte, 1)
+		buffer := make([]byte, len("16384"))
 		for {
-			_, caller, err := conn.ReadFrom(buffer)
+			n, caller, err := conn.ReadFrom(buffer)
 			if err != nil {
 				return
 			}
-			_, _ = conn.WriteTo([]byte(s.config.Pod), caller)
+			_, _ = conn.WriteTo(padded(s.config.Pod, string(bytes.TrimSpace(buffer[:n]))), caller)
 		}
 	}()
 	return nil
@@ -50,7 +60,8 @@ func connect(command wire.Connect) (wire.Connections, error) {
 	var connections wire.Connections
 	failures := 0
 	for range min(command.Count, maxAttempts) {
-		pod, err := askName(command)
+		series := wire.Series{Protocol: command.Protocol, Address: command.Address}
+		pod, _, err := askName(series, command.SourcePort, time.Duration(cmp.Or(command.TimeoutMillis, defaultAttemptMillis))*time.Millisecond)
 		attempt := wire.Attempt{Pod: pod}
 		if err != nil {
 			attempt = wire.Attempt{Error: classify(err)}
@@ -66,38 +77,57 @@ func connect(command wire.Connect) (wire.Connections, error) {
 	return connections, nil
 }
 
-func askName(command wire.Connect) (string, error) {
-	deadline := time.Now().Add(time.Duration(cmp.Or(command.TimeoutMillis, defaultAttemptMillis)) * time.Millisecond)
+// askName makes one try on a new socket, and says also whether TCP had to send anything twice.
+func askName(series wire.Series, sourcePort int, timeout time.Duration) (pod string, resent bool, err error) {
+	deadline := time.Now().Add(timeout)
 	dialer, network := net.Dialer{Deadline: deadline, KeepAlive: -1}, "tcp"
-	if command.Protocol == wire.UDP {
-		dialer.LocalAddr, network = &net.UDPAddr{Port: command.SourcePort}, "udp"
+	if series.Protocol == wire.UDP {
+		dialer.LocalAddr, network = &net.UDPAddr{Port: sourcePort}, "udp"
 	}
-	conn, err := dialer.Dial(network, command.Address)
+	conn, err := dialer.Dial(network, series.Address)
 	if err != nil {
-		return "", err
+		return "", false, err
 	}
 	defer func() { _ = conn.Close() }()
 	if err := conn.SetDeadline(deadline); err != nil {
-		return "", err
+		return "", false, err
 	}
-	if _, err := fmt.Fprintf(conn, "GET / HTTP/1.1\r\nHost: %s\r\nConnection: close\r\n\r\n", command.Address); err != nil {
-		return "", err
+	ask := askOverHTTP
+	if series.Protocol == wire.UDP {
+		ask = askOverUDP
 	}
-	if command.Protocol == wire.UDP {
-		name := make([]byte, maxNameBytes)
-		n, err := conn.Read(name)
-		return string(name[:n]), err
+	reply, err := ask(conn, series)
+	return string(bytes.TrimSpace(reply)), retransmitted(conn), err
+}
+
+func askOverUDP(conn net.Conn, series wire.Series) ([]byte, error) {
+	headers := 48
+	if conn.RemoteAddr().(*net.UDPAddr).IP.To4() != nil {
+		headers = 28
+	}
+	if _, err := conn.Write(padded(strconv.Itoa(max(0, series.ReplyBytes-headers)), strconv.Itoa(series.RequestBytes-headers))); err != nil {
+		return nil, err
+	}
+	name := make([]byte, 253) // the rest is padding
+	n, err := conn.Read(name)
+	return name[:n], err
+}
+
+func askOverHTTP(conn net.Conn, series wire.Series) ([]byte, error) {
+	const request = "GET /?size=%d HTTP/1.1\r\nHost: %s\r\nConnection: close\r\nContent-Length: %d\r\n\r\n%s"
+	body := padded("", strconv.Itoa(series.RequestBytes))
+	if _, err := fmt.Fprintf(conn, request, series.ReplyBytes, series.Address, len(body), body); err != nil {
+		return nil, err
 	}
 	response, err := http.ReadResponse(bufio.NewReader(conn), nil)
 	if err != nil {
-		return "", err
+		return nil, err
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode != http.StatusOK {
-		return "", fmt.Errorf("status %d", response.StatusCode) // a proxy's, not a pod's
+		return nil, fmt.Errorf("status %d", response.StatusCode) // a proxy's, not a pod's
 	}
-	name, err := io.ReadAll(io.LimitReader(response.Body, maxNameBytes))
-	return string(name), err
+	return io.ReadAll(io.LimitReader(response.Body, maxPadding))
 }
 
 // classify drops addresses from an error, so that like failures compare equal.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -28,7 +29,11 @@ type Options struct {
 	// Runs are on a quiet machine, and BusyRuns, which follow, beside a busy loop.
 	Runs, BusyRuns uint
 	Procs          int
-	Dir            string
+	// Sweeps, if not zero, measures that many sweeps of each kind in place of the specs.
+	Sweeps uint
+	// Against, if set, is another build of this program, whose gate is timed Runs times beside this one's.
+	Against string
+	Dir     string
 }
 
 // Run makes a four-node cluster, runs the specs on it again and again, and prints a line for each run.
@@ -47,8 +52,15 @@ func Run(ctx context.Context, all []behaviour.Behaviour, options Options, out *c
 	}
 	defer func() { err = errors.Join(err, kind.DeleteAll(clusters)) }()
 	c := clusters[0]
+	switch {
+	case options.Against != "":
+		return nil, compareGates(ctx, c, options, out)
+	case options.Sweeps > 0:
+		return measureSweeps(ctx, c, options, out)
+	}
 	out.Step("%d behaviours on Kubernetes %s, with %d cores", len(safe), c.Facts.ServerVersion, runtime.NumCPU())
 
+	self, _ := os.Executable() // without it, memory is not measured
 	var first []report.Result
 	for i := uint(0); i < options.Runs+options.BusyRuns && ctx.Err() == nil; i++ {
 		busy := i >= options.Runs
@@ -60,7 +72,7 @@ func Run(ctx context.Context, all []behaviour.Behaviour, options Options, out *c
 			Clusters: clusters, Note: fmt.Sprintf("This is run %d of `make bench`, with busy loop %t.", i+1, busy),
 		}}
 		var r *report.Report
-		peak := measure(ctx, busy, func() { r = plan.Execute(ctx, dir, console.New(io.Discard)) })
+		peak := measure(ctx, self, map[bool]int{true: 1}[busy], func() { r = plan.Execute(ctx, dir, console.New(io.Discard)) })
 		if r.Error != "" {
 			return nil, errors.New(r.Error)
 		}

@@ -8,6 +8,8 @@ import (
 	"strings"
 	"sync"
 	"time"
+
+	"probe-conformance/internal/spec/observe"
 )
 
 // memory is summed over processes, in KiB. RSS counts the binary's pages once for each process, and PSS once in all.
@@ -20,20 +22,20 @@ func (m memory) String() string {
 	return fmt.Sprintf("at most %d MiB PSS and %d MiB RSS", m.pss>>10, m.rss>>10)
 }
 
-// measure runs work, beside a busy loop if asked, and returns the suite's peak memory.
-func measure(ctx context.Context, busy bool, work func()) memory {
+// measure runs work beside some busy loops, and returns the peak memory of the processes that run the program.
+func measure(ctx context.Context, program string, busyLoops int, work func()) memory {
 	ctx, stop := context.WithCancel(ctx)
 	var peak memory
 	var background sync.WaitGroup
-	if busy {
+	for range busyLoops {
 		background.Go(func() {
 			for ctx.Err() == nil { //nolint:revive // spinning is the point
 			}
 		})
 	}
 	background.Go(func() {
-		for tick := time.Tick(2 * time.Second); ctx.Err() == nil; <-tick {
-			now := ownMemory()
+		for observe.Pause(ctx, time.Second) {
+			now := memoryOf(program)
 			peak = memory{pss: max(peak.pss, now.pss), rss: max(peak.rss, now.rss)}
 		}
 	})
@@ -43,13 +45,12 @@ func measure(ctx context.Context, busy bool, work func()) memory {
 	return peak
 }
 
-// ownMemory covers every process that runs this binary.
-func ownMemory() memory {
+func memoryOf(program string) memory {
 	var total memory
-	self, _ := os.Readlink("/proc/self/exe")
+
 	links, _ := filepath.Glob("/proc/[0-9]*/exe")
 	for _, link := range links {
-		if program, err := os.Readlink(link); err != nil || program != self {
+		if running, err := os.Readlink(link); err != nil || running != program {
 			continue
 		}
 		rollup, _ := os.ReadFile(filepath.Join(filepath.Dir(link), "smaps_rollup"))

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
 	"probe-conformance/internal/kind"
@@ -79,17 +77,4 @@ func ours(s *target.Target) bool {
 		}
 	}
 	return len(s.Nodes) > 0
-}
-
-// onSharedNodes calls act for each node that ordinary specs use.
-func (s Site) onSharedNodes(ctx context.Context, act func(target.Node, *corev1.Node) error) error {
-	var errs []error
-	for _, node := range s.Target.NodesWith(target.Ordinary) {
-		object, err := s.Client.CoreV1().Nodes().Get(ctx, node.Name, metav1.GetOptions{})
-		if err == nil {
-			err = act(node, object)
-		}
-		errs = append(errs, err)
-	}
-	return errors.Join(errs...)
 }

@@ -22,6 +22,7 @@ type Console struct {
 	colour bool
 
 	total, done int
+	manyGroups  bool
 	lastWaiting time.Time
 	announced   map[string]time.Time
 }

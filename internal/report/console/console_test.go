@@ -26,7 +26,7 @@ func printed(use func(*Console)) string {
 func TestOnlyAFailureGetsDetails(t *testing.T) {
 	results := reporttest.Mixed().Results
 	out := printed(func(c *Console) {
-		c.Begin(12)
+		c.Begin(12, 12)
 		c.Result(results[1])
 		c.Result(results[4])
 		c.Result(results[0])
@@ -96,10 +96,10 @@ worker2: its kubelet's network probes time out
 
 cp: cordoned
 `
-	g.Expect(printed(func(c *Console) { c.Nodes(nodes) })).To(Equal(want))
+	g.Expect(printed(func(c *Console) { c.Nodes(&report.Report{Nodes: nodes}) })).To(Equal(want))
 	coloured := printed(func(c *Console) {
 		c.colour = true
-		c.Nodes(nodes)
+		c.Nodes(&report.Report{Nodes: nodes})
 	})
 	g.Expect(coloured).To(ContainSubstring("\x1b[1;31mFAIL"))
 	g.Expect(regexp.MustCompile(`(?m) *\x1b\[0m$|\x1b\[[\d;]+m`).ReplaceAllString(coloured, "")).To(Equal(want))
@@ -145,7 +145,7 @@ func TestHostileTextStaysText(t *testing.T) {
 			for _, result := range r.Results {
 				c.Result(result)
 			}
-			c.Nodes(r.Nodes)
+			c.Nodes(r)
 			c.Summary(r, text)
 			c.Comparison(r.Against(reporttest.Mixed()))
 			c.Matrix(matrix.New([]*report.Report{r, r}), text)

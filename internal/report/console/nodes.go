@@ -9,7 +9,8 @@ import (
 )
 
 // Nodes prints the sweep: a table of nodes by checks, then why each node that is not healthy is not.
-func (c *Console) Nodes(nodes []report.NodeResult) {
+func (c *Console) Nodes(r *report.Report) {
+	nodes := r.Nodes
 	if len(nodes) == 0 {
 		return
 	}
@@ -32,9 +33,15 @@ func (c *Console) Nodes(nodes []report.NodeResult) {
 	}
 	c.line()
 	c.table(rows)
-
+	if confidence := r.Sweep.Confidence(); confidence != "" {
+		c.line(span{faint, confidence})
+	}
+	for _, fault := range r.ClusterFaults() {
+		c.line()
+		c.block("", normal, fault.Explanation())
+	}
 	for _, node := range nodes {
-		if node.Outcome == report.Passed {
+		if node.Outcome == report.Passed || node.Outcome == report.Skipped {
 			continue
 		}
 		c.line()

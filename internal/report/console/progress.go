@@ -42,12 +42,16 @@ func (c *Console) Wait(what string) (done func()) {
 	})
 }
 
-// Begin starts the running count.
-func (c *Console) Begin(total int) {
+// Begin starts the running count of specs, which is above that of behaviours when some run on several groups of nodes.
+func (c *Console) Begin(behaviours, specs int) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.total, c.done = total, 0
-	c.heading(bold, "Checking "+report.Count(total, "behaviour"))
+	c.total, c.done, c.manyGroups = specs, 0, specs > behaviours
+	title := "Checking " + report.Count(behaviours, "behaviour")
+	if c.manyGroups {
+		title += fmt.Sprintf(", in %d runs over the groups of nodes", specs)
+	}
+	c.heading(bold, title)
 }
 
 // Waiting says what a slow spec is waiting for, unless such a line was printed a moment ago.
@@ -70,6 +74,9 @@ func (c *Console) Result(result report.Result) {
 	after := report.Duration(result.Seconds)
 	if result.Level == report.Advisory {
 		after += ", advisory"
+	}
+	if c.manyGroups && len(result.Runs) > 0 {
+		after += ", " + result.Groups()
 	}
 	if result.Outcome == report.Skipped {
 		after = escape.Headline(result.Message)

@@ -26,6 +26,16 @@ func (c *Console) Summary(r *report.Report, dir string) {
 			c.block("  ", normal, node.Explanation())
 		}
 	}
+	if faults := r.ClusterFaults(); len(faults) > 0 && !r.Selection.NodesOnly {
+		c.heading(styleOf(report.Failed), "Faults of the cluster")
+		for _, fault := range faults {
+			c.block("  ", normal, fault.Explanation())
+		}
+	}
+	if coverage := r.Coverage(); len(coverage) > 0 {
+		c.heading(bold, "What ran where")
+		c.block("  ", normal, strings.Join(coverage, "\n"))
+	}
 	if len(r.Notes) > 0 {
 		c.heading(bold, "Notes")
 		c.block("  ", normal, strings.Join(r.Notes, "\n"))
@@ -103,6 +113,9 @@ func (c *Console) bug(bug report.Bug) {
 
 func (c *Console) resultName(result report.Result) {
 	name := []span{{bold, "  " + result.ID}}
+	if len(result.Runs) > 1 {
+		name = append(name, span{normal, " in " + result.Groups()})
+	}
 	if result.Level == report.Advisory {
 		name = append(name, span{faint, " (advisory: does not change the exit status)"})
 	}

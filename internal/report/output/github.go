@@ -46,6 +46,9 @@ func runAnnotations(r *report.Report) []annotation {
 	} else if r.Baseline != nil && verdict.Status != report.ExitHolds {
 		annotations = append(annotations, annotation{severityError, r.Title() + ": " + verdict.Word, verdict.Reason})
 	}
+	for _, fault := range r.ClusterFaults() {
+		annotations = append(annotations, annotation{severityOf(verdict.Faults[fault.Key()]), "A fault in " + fault.Subject(), fault.Text})
+	}
 	for _, node := range r.NodesWith(report.Failed) {
 		annotations = append(annotations, annotation{severityOf(verdict.Nodes[node.Name]), "Node " + node.Name + " is broken", node.Explanation()})
 	}

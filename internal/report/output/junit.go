@@ -34,6 +34,9 @@ func encodeJUnit(w io.Writer, r *report.Report) error {
 	for _, node := range r.Nodes {
 		addCase(&suite, nodeCase(node, verdict.Nodes[node.Name]))
 	}
+	for _, fault := range r.ClusterFaults() {
+		addCase(&suite, testCase("sweep", "sweep/"+fault.Key(), report.Failed, verdict.Faults[fault.Key()], escape.Line(fault.Explanation()), ""))
+	}
 	unexplained := verdict.Status != report.ExitHolds && suite.Failures+suite.Errors == 0
 	if r.Interrupted || r.Error != "" || unexplained {
 		run := reporters.JUnitTestCase{Name: "run", Classname: suiteName}

@@ -40,6 +40,8 @@ func TestWhatIsWrittenMeetsTheSchema(t *testing.T) {
 	}
 	swept := reporttest.Mixed()
 	swept.Command, swept.Nodes = "gate", []report.NodeResult{reporttest.Node("worker", report.Failed)}
+	full := reporttest.Saturated("text")
+	swept.Sweep, swept.Groups, swept.Results[0].Runs = full.Sweep, full.Groups, full.Results[0].Runs
 	g.Expect(check(swept.Against(swept))).To(Succeed())
 	g.Expect(check(&report.Report{Command: "e2e", Error: "no engine"})).To(Succeed())
 	g.Expect(check(&report.Report{Command: "e2e", Interrupted: true, Clusters: []report.Cluster{{}}})).To(Succeed())

@@ -130,7 +130,7 @@ func TestJUnitAndThePageAgreeWithTheExitStatus(t *testing.T) {
 func TestHostileTextStaysTextInXML(t *testing.T) {
 	g := NewWithT(t)
 	suite := junit(g, reporttest.Saturated(reporttest.Hostile))
-	g.Expect(suite.TestCases).To(HaveLen(2*len(report.Outcomes) + 1))
+	g.Expect(suite.TestCases).To(HaveLen(2*len(report.Outcomes) + 2))
 	g.Expect(suite.TestCases[1].Failure.Description).To(And(
 		ContainSubstring("<script>window.hacked=1</script>"), ContainSubstring("]]>"), ContainSubstring(`\x1b[2J\x00`)))
 }

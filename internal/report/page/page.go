@@ -5,6 +5,7 @@ import (
 	"crypto/sha256"
 	"embed"
 	"encoding/base64"
+	"fmt"
 	"html/template"
 	"io"
 	"strings"
@@ -40,6 +41,7 @@ var templates = sync.OnceValue(func() *template.Template {
 		"duration":     report.Duration,
 		"headline":     escape.Headline,
 		"count":        report.Count,
+		"percent":      func(rate float64) string { return fmt.Sprintf("%.0f%%", 100*rate) },
 		"clip":         escape.Clip,
 		"isWebAddress": escape.IsWebAddress,
 		"outcomes":     func() []report.Outcome { return report.Outcomes },

@@ -147,3 +147,14 @@ func (behaviourView) EvidenceLink(path string) string {
 	}
 	return (&url.URL{Path: "./" + path}).EscapedPath()
 }
+
+// PathMap is the picture of the sweep, or nil.
+func (v runView) PathMap() *pathMap { return newPathMap(v.Report) }
+
+// PathRows lists the paths that did not pass and then, as far as there is room, those that did.
+func (v runView) PathRows() []report.Path {
+	const mostRows = 500
+	passed := func(p report.Path) int { return slices.Index([]bool{false, true}, p.Outcome() == report.Passed) }
+	paths := slices.SortedStableFunc(slices.Values(v.Sweep.Paths), func(a, b report.Path) int { return passed(a) - passed(b) })
+	return paths[:min(len(paths), mostRows)]
+}

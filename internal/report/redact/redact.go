@@ -80,27 +80,32 @@ func (r *Redactor) Result(result report.Result) report.Result {
 	result.Message = r.Text(result.Message)
 	result.Rewrites, result.Timeline = slices.Clone(result.Rewrites), slices.Clone(result.Timeline)
 	r.each(result.Rewrites)
+	result.Runs = slices.Clone(result.Runs)
+	for i := range result.Runs {
+		result.Runs[i].Message = r.Text(result.Runs[i].Message)
+	}
 	for i := range result.Timeline {
 		result.Timeline[i].Text = r.Text(result.Timeline[i].Text)
 	}
 	return result
 }
 
-// Nodes redacts in place.
-func (r *Redactor) Nodes(nodes []report.NodeResult) {
-	for i := range nodes {
-		nodes[i].Diagnosis = r.Text(nodes[i].Diagnosis)
-		for j := range nodes[i].Checks {
-			nodes[i].Checks[j].Detail = r.Text(nodes[i].Checks[j].Detail)
-		}
-	}
-}
-
 // Report redacts, in place, every field that can hold text from a cluster.
 func (r *Redactor) Report(run *report.Report) {
 	run.Error = r.Text(run.Error)
 	r.each(run.Notes)
-	r.Nodes(run.Nodes)
+	for i, node := range run.Nodes {
+		run.Nodes[i].Diagnosis = r.Text(node.Diagnosis)
+		for j, check := range node.Checks {
+			node.Checks[j].Detail = r.Text(check.Detail)
+		}
+	}
+	for i, path := range run.Sweep.Paths {
+		run.Sweep.Paths[i].Detail, run.Sweep.Paths[i].Doubt = r.Text(path.Detail), r.Text(path.Doubt)
+	}
+	for i, fault := range run.Sweep.Faults {
+		run.Sweep.Faults[i].Text = r.Text(fault.Text)
+	}
 	for i := range run.Clusters {
 		run.Clusters[i].Server = r.Text(run.Clusters[i].Server)
 	}

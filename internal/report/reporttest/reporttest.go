@@ -3,6 +3,7 @@ package reporttest
 
 import (
 	"fmt"
+	"slices"
 	"time"
 
 	"probe-conformance/internal/report"
@@ -75,10 +76,17 @@ func Saturated(text string) *report.Report {
 			{Name: text, KubeletVersion: text, Runtime: text, OSImage: text, Kernel: text, Architecture: text},
 		}}},
 	}
+	r.Groups = []report.Group{{Name: text, Pool: text, Nodes: []string{text}, NotTested: text}}
+	r.Sweep = report.Sweep{
+		Paths:    []report.Path{{Kind: report.ReplicaPath, From: text, To: text + "-replica", Variant: text, Tries: 9, Lost: 9, Detail: text}},
+		Replicas: []report.Replica{{Name: text + "-replica", Node: text}},
+		Faults:   []report.Fault{{Culprit: report.ReplicaCulprit, Names: []string{text + "-replica"}, Cause: text, Text: text}},
+	}
 	for _, outcome := range report.Outcomes {
 		r.Results = append(r.Results, report.Result{
 			ID: text + string(outcome), Level: report.Required, Outcome: outcome, Message: text, Promise: text, Source: text,
 			Bug:   &report.Bug{Title: text, Link: "javascript:" + text, Versions: text},
+			Runs:  slices.Repeat([]report.GroupRun{{Group: text, Pool: text, Outcome: outcome, Message: text}}, 2),
 			Nodes: []string{text}, KubeletVersion: text, Rewrites: []string{text}, Evidence: []string{text, "//" + text},
 			Timeline: []report.Event{
 				{Lane: report.LaneSpec, Text: text},

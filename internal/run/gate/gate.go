@@ -1,4 +1,4 @@
-// Package gate judges a cluster that exists already: a preflight, a sweep of its nodes, then the specs on the healthy ones.
+// Package gate judges a cluster that exists already: a preflight, a sweep of its nodes, then the specs on each kind of node.
 package gate
 
 import (
@@ -89,7 +89,7 @@ func (g *gate) SetUp(ctx context.Context, r *run.Run) (_ []schedule.Cluster, err
 	g.target = target.Target{
 		Cluster: g.cluster.Name(), ConfigFlags: g.options.ConfigFlags, Launcher: g.options.Launcher,
 		RunID: r.Report.RunID, Namespace: g.options.Namespace,
-		Image: g.options.Image, PullSecrets: g.options.PullSecrets, NodeSelector: g.placement.nodeSelector, Tolerations: g.placement.tolerations,
+		Image: g.options.Image, PullSecrets: g.options.PullSecrets, NodeSelector: g.placement.terms(), Tolerations: g.placement.tolerations,
 	}
 	r.Console.Target("Gate on %s (%s), in %s, as run %s", g.cluster.Name(), g.cluster.Server, g.where(), g.target.RunID)
 	if err := g.survey(ctx); err != nil {
@@ -147,26 +147,23 @@ func (g *gate) enterNamespaces(ctx context.Context) error {
 }
 
 func (g *gate) sweep(ctx context.Context) error {
-	s := &sweep.Sweep{Client: g.cluster.Client, Config: g.cluster.Config, Target: g.target, Patience: g.Patience}
-	s.Target.Tolerations = tolerating(g.swept, g.target.Tolerations)
+	s := &sweep.Sweep{Config: g.cluster.Config, Target: &g.target, Patience: g.Patience}
+	var nodes []target.Node
+	for _, node := range g.swept {
+		nodes = append(nodes, g.placement.describe(&node))
+	}
 	if err := g.checkAdmission(ctx, s); err != nil {
 		return err
 	}
-	s.Drain = !g.options.Selection.NodesOnly && (g.options.MaxPods > 0 || g.quotaPods < mostSpecPods)
-	if len(g.swept) == 0 {
+	s.Drain = !g.Selection.NodesOnly && (g.options.MaxPods > 0 || g.quotaPods < mostSpecPods)
+	if len(nodes) == 0 {
 		defer g.Console.Wait("Starting a first pod")()
 		return s.TryPod(ctx)
 	}
-	done := g.Console.Wait("Sweeping " + report.Count(len(g.swept), "node"))
-	verdicts, err := s.Run(ctx, namesOf(g.swept))
+	done := g.Console.Wait("Sweeping " + report.Count(len(nodes), "node"))
+	found, err := s.Run(ctx, nodes)
 	done()
-	if err != nil {
-		// The cause is the run's error, and needs saying only once.
-		for i := range verdicts {
-			verdicts[i].Diagnosis = "not tested: no node could run a pod."
-		}
-	}
-	g.Report.Nodes = append(g.Report.Nodes, verdicts...)
+	g.Report.Sweep, g.Report.Nodes, g.Report.Notes = found.Sweep, append(g.Report.Nodes, found.Nodes...), append(g.Report.Notes, found.Notes...)
 	if err == nil {
 		g.showNodes()
 	}
@@ -175,8 +172,8 @@ func (g *gate) sweep(ctx context.Context) error {
 
 func (g *gate) showNodes() {
 	slices.SortFunc(g.Report.Nodes, func(a, b report.NodeResult) int { return strings.Compare(a.Name, b.Name) })
-	g.Redactor.Nodes(g.Report.Nodes)
-	g.Console.Nodes(g.Report.Nodes)
+	g.Redactor.Report(g.Report)
+	g.Console.Nodes(g.Report)
 }
 
 // stepPatience bounds each step of the preflight.

@@ -1,7 +1,6 @@
 package gate
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -11,58 +10,90 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"probe-conformance/internal/report"
-	"probe-conformance/internal/run/sweep"
+	"probe-conformance/internal/target"
 )
 
-// nodeList sorts a cluster's nodes before any pod is made.
-type nodeList struct {
-	swept []corev1.Node
-	// leftOut are left out, or cannot be tested.
-	leftOut []report.NodeResult
+// departingTaints are how autoscalers and clouds mark a node that is about to go.
+var departingTaints = []string{
+	"ToBeDeletedByClusterAutoscaler", "karpenter.sh/disrupted", "karpenter.sh/disruption", "cloud.google.com/impending-node-termination",
+	"aws-node-termination-handler/", "node.cloudprovider.kubernetes.io/shutdown", corev1.TaintNodeOutOfService,
 }
 
-func sortNodes(nodes []corev1.Node, p placement, respectTaints bool) nodeList {
-	var r nodeList
-	for _, node := range nodes {
-		if outcome, why := exclusion(&node, p, respectTaints); why != "" {
-			r.leftOut = append(r.leftOut, report.NodeResult{Name: node.Name, Outcome: outcome, Diagnosis: why + "."})
-		} else {
-			r.swept = append(r.swept, node)
-		}
+// stateTaints show a node's state, where others reserve a pool. No pod of ours tolerates them.
+var stateTaints = []string{"node.kubernetes.io/", "node.cloudprovider.kubernetes.io/", "node.cilium.io/agent-not-ready", "karpenter.sh/unregistered"}
+
+func among(prefixes []string) func(corev1.Taint) bool {
+	return func(taint corev1.Taint) bool {
+		return slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(taint.Key, prefix) })
 	}
-	return r
 }
 
-// exclusion says why a node is not swept, if it is not: Skipped by design or by choice, else Inconclusive.
-func exclusion(node *corev1.Node, p placement, respectTaints bool) (report.Outcome, string) {
-	taints := untolerated(node, p.tolerations)
+// sortNodes tells the nodes to sweep from those that are left out or cannot be tested, before any pod is made.
+func (p placement) sortNodes(nodes []corev1.Node) (swept []corev1.Node, others []report.NodeResult) {
+	for _, node := range nodes {
+		result := report.NodeResult{Name: node.Name, Pool: poolOf(&node)}
+		if reason, why := p.whyLeftOut(&node); why != "" {
+			result.Outcome, result.LeftOut, result.Diagnosis = report.Skipped, reason, "not tested: "+why+"."
+		} else if why := p.whyUntestable(&node); why != "" {
+			result.Outcome, result.Diagnosis = report.Inconclusive, "not tested: "+why+"."
+		} else {
+			swept = append(swept, node)
+			continue
+		}
+		others = append(others, result)
+	}
+	return swept, others
+}
+
+// whyLeftOut is for the nodes that are passed over by design or by choice, which is no error.
+func (p placement) whyLeftOut(node *corev1.Node) (report.LeftOut, string) {
+	reserved := slices.DeleteFunc(untolerated(node, p.tolerations), among(stateTaints))
 	_, controlPlane := node.Labels["node-role.kubernetes.io/control-plane"]
 	_, master := node.Labels["node-role.kubernetes.io/master"]
-	poolTaint := slices.IndexFunc(taints, func(taint corev1.Taint) bool { return !setByKubernetes(taint) })
 	switch os := node.Status.NodeInfo.OperatingSystem; {
-	case !labels.SelectorFromSet(p.nodeSelector).Matches(labels.Set(node.Labels)):
-		return report.Skipped, "left out: it does not match --node-selector"
+	case len(p.nodeNames) > 0 && !slices.Contains(p.nodeNames, node.Name):
+		return report.NotSelected, "--node does not name it"
+	case !p.nodeSelector.Matches(labels.Set(node.Labels)):
+		return report.NotSelected, "it does not match --node-selector"
+	case node.DeletionTimestamp != nil || slices.ContainsFunc(node.Spec.Taints, among(departingTaints)):
+		return report.Departing, "it is being removed"
+	case virtual(node):
+		return report.Unsupported, "it is a virtual node"
 	case os != "" && os != "linux":
-		return report.Skipped, "left out: it runs " + os
+		return report.Unsupported, "it runs " + os
 	case node.Spec.Unschedulable:
-		return report.Skipped, "left out: it is cordoned"
-	case (controlPlane || master) && poolTaint >= 0:
-		return report.Skipped, "left out: it is a tainted control-plane node"
-	case respectTaints && poolTaint >= 0:
-		return report.Skipped, "left out: it has the taint " + taints[poolTaint].ToString()
-	}
-	if why := whyNotReady(node); why != "" {
-		return report.Inconclusive, "not tested: it is not Ready (" + why + "); look at its kubelet"
-	}
-	for _, taint := range taints {
-		switch {
-		case setByKubernetes(taint):
-			return report.Inconclusive, "not tested: Kubernetes keeps pods off it with the taint " + taint.ToString() + "; `kubectl describe node` says why"
-		case taint.Effect == corev1.TaintEffectNoExecute:
-			return report.Inconclusive, "not tested: it has a NoExecute taint; give --toleration " + taint.ToString() + ", or --respect-taints"
-		}
+		return report.Cordoned, "it is cordoned"
+	case (controlPlane || master) && len(reserved) > 0:
+		return report.Unsupported, "it is a tainted control-plane node"
+	case p.respectTaints && len(reserved) > 0:
+		return report.NotSelected, "it has the taint " + reserved[0].ToString()
 	}
 	return "", ""
+}
+
+func virtual(node *corev1.Node) bool {
+	return node.Labels["type"] == "virtual-kubelet" || target.HasTaint(node, "virtual-kubelet.io/provider") ||
+		node.Labels["eks.amazonaws.com/compute-type"] == "fargate" || node.Annotations["kwok.x-k8s.io/node"] != ""
+}
+
+func (p placement) whyUntestable(node *corev1.Node) string {
+	if why := whyNotReady(node); why != "" {
+		return "it is not Ready (" + why + "); look at its kubelet"
+	}
+	taints := untolerated(node, p.tolerations)
+	if i := slices.IndexFunc(taints, among(stateTaints)); i >= 0 {
+		return "Kubernetes keeps pods off it with the taint " + taints[i].ToString() + "; `kubectl describe node` says why"
+	}
+	return ""
+}
+
+// describe gives the node with just the tolerations that a pod needs there, since policies refuse a toleration of everything.
+func (p placement) describe(node *corev1.Node) target.Node {
+	described := target.Node{Name: node.Name, KubeletVersion: node.Status.NodeInfo.KubeletVersion, Pool: poolOf(node)}
+	for _, taint := range untolerated(node, p.tolerations) {
+		described.Tolerations = append(described.Tolerations, corev1.Toleration{Key: taint.Key, Operator: corev1.TolerationOpEqual, Value: taint.Value, Effect: taint.Effect})
+	}
+	return described
 }
 
 func whyNotReady(node *corev1.Node) string {
@@ -77,68 +108,11 @@ func whyNotReady(node *corev1.Node) string {
 	return "it has reported no status"
 }
 
-// setByKubernetes tells the taints that show a node's state from those that reserve a pool.
-func setByKubernetes(taint corev1.Taint) bool {
-	return strings.HasPrefix(taint.Key, "node.kubernetes.io/") || strings.HasPrefix(taint.Key, "node.cloudprovider.kubernetes.io/")
-}
-
 func untolerated(node *corev1.Node, tolerations []corev1.Toleration) []corev1.Taint {
 	return slices.DeleteFunc(slices.Clone(node.Spec.Taints), func(taint corev1.Taint) bool {
 		return taint.Effect == corev1.TaintEffectPreferNoSchedule ||
 			slices.ContainsFunc(tolerations, func(t corev1.Toleration) bool { return t.ToleratesTaint(logr.Discard(), &taint, false) })
 	})
-}
-
-// tolerating adds what pods need to run on the nodes. It names each key, since policies refuse a toleration of everything.
-func tolerating(nodes []corev1.Node, tolerations []corev1.Toleration) []corev1.Toleration {
-	tolerations = slices.Clone(tolerations)
-	for _, node := range nodes {
-		for _, taint := range untolerated(&node, tolerations) {
-			tolerations = append(tolerations, corev1.Toleration{Key: taint.Key, Operator: corev1.TolerationOpExists, Effect: taint.Effect})
-		}
-	}
-	return tolerations
-}
-
-// specNodes chooses, among the swept nodes, those for the specs, and notes what it passed over.
-func specNodes(swept []corev1.Node, verdicts []report.NodeResult, tolerations []corev1.Toleration) (chosen []corev1.Node, notes []string) {
-	verdictOn := map[string]report.NodeResult{}
-	for _, verdict := range verdicts {
-		verdictOn[verdict.Name] = verdict
-	}
-	chosen = keep(swept, func(node corev1.Node) bool { return verdictOn[node.Name].Outcome == report.Passed })
-	if len(chosen) == 0 {
-		// A fault that every node has is the cluster's, and the specs show which promises it breaks.
-		if chosen = keep(swept, func(node corev1.Node) bool { return sweep.ProbesWork(verdictOn[node.Name]) }); len(chosen) == 0 {
-			return nil, nil
-		}
-		notes = append(notes, "No node passed the whole sweep, so the specs ran on those whose probes work, and may fail for the same cause.")
-	}
-
-	var newest *version.Version
-	for _, node := range chosen {
-		if v := kubeletVersion(node); newest == nil || newest.LessThan(v) {
-			newest = v
-		}
-	}
-	var older []string
-	chosen = keep(chosen, func(node corev1.Node) bool {
-		if kubeletVersion(node).LessThan(newest) {
-			older = append(older, node.Status.NodeInfo.KubeletVersion)
-			return false
-		}
-		return true
-	})
-	if n := len(older); n > 0 {
-		slices.Sort(older)
-		notes = append(notes, fmt.Sprintf("The specs ran on the newest healthy kubelet, %s, and not on %s with %s.",
-			chosen[0].Status.NodeInfo.KubeletVersion, report.Count(n, "node"), strings.Join(slices.Compact(older), ", ")))
-	}
-
-	if open := keep(chosen, func(node corev1.Node) bool { return len(untolerated(&node, tolerations)) == 0 }); len(open) > 0 {
-		return open, notes
-	}
-	return chosen, append(notes, "Every node fit for the specs is tainted, so their pods tolerated the taints.")
 }
 
 // kubeletVersion ignores a provider's suffix, as in v1.35.0-eks-abc.
@@ -147,10 +121,6 @@ func kubeletVersion(node corev1.Node) *version.Version {
 		return v
 	}
 	return version.MajorMinor(0, 0)
-}
-
-func keep(nodes []corev1.Node, wanted func(corev1.Node) bool) []corev1.Node {
-	return slices.DeleteFunc(slices.Clone(nodes), func(node corev1.Node) bool { return !wanted(node) })
 }
 
 func namesOf(nodes []corev1.Node) []string {

@@ -2,9 +2,9 @@ package gate
 
 import (
 	"slices"
-	"strings"
 	"testing"
 
+	. "github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 
@@ -53,7 +53,13 @@ func TestWhichNodesAreSwept(t *testing.T) {
 		{worker("gpu", tainted("gpu", "NoSchedule")), Options{}, swept},
 		{worker("gpu, respected", tainted("gpu", "NoSchedule")), Options{RespectTaints: true}, report.Skipped},
 		{worker("preference", tainted("gpu", "PreferNoSchedule")), Options{RespectTaints: true}, swept},
-		{worker("evicting", tainted("gpu", "NoExecute")), Options{}, report.Inconclusive},
+		{worker("evicting", tainted("gpu", "NoExecute")), Options{}, swept},
+		{worker("in a set"), Options{NodeSelector: []string{"pool in (a,b),!spot"}}, swept},
+		{worker("named"), Options{Nodes: []string{"named"}}, swept},
+		{worker("not named"), Options{Nodes: []string{"named"}}, report.Skipped},
+		{worker("scaled down", tainted("ToBeDeletedByClusterAutoscaler", "NoSchedule"), notReady), Options{}, report.Skipped},
+		{worker("virtual", tainted("virtual-kubelet.io/provider", "NoSchedule")), Options{}, report.Skipped},
+		{worker("fargate", func(node *corev1.Node) { node.Labels["eks.amazonaws.com/compute-type"] = "fargate" }), Options{}, report.Skipped},
 		{worker("evicting, tolerated", tainted("gpu", "NoExecute")), Options{Tolerations: []string{"gpu"}}, swept},
 		{worker("down", notReady), Options{}, report.Inconclusive},
 		{worker("full disk", tainted("node.kubernetes.io/disk-pressure", "NoSchedule")), Options{RespectTaints: true}, report.Inconclusive},
@@ -62,42 +68,50 @@ func TestWhichNodesAreSwept(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		got, why := exclusion(&c.node, p, c.options.RespectTaints)
-		if got != c.want {
-			t.Errorf("%s: got %q (%s), want %q", c.node.Name, got, why, c.want)
-		}
-		if left := untolerated(&c.node, tolerating([]corev1.Node{c.node}, p.tolerations)); got == swept && len(left) > 0 {
-			t.Errorf("%s: its pod would not tolerate %v", c.node.Name, left)
-		}
+		g := NewWithT(t)
+		_, others := p.sortNodes([]corev1.Node{c.node})
+		g.Expect(append(others, report.NodeResult{})[0].Outcome).To(Equal(c.want), c.node.Name)
+		g.Expect(untolerated(&c.node, slices.Concat(p.tolerations, p.describe(&c.node).Tolerations))).To(BeEmpty(), c.node.Name)
 	}
 }
 
-func TestWhichNodesRunTheSpecs(t *testing.T) {
+func TestEveryKindOfNodeIsAGroup(t *testing.T) {
+	arm := func(node *corev1.Node) { node.Status.NodeInfo.Architecture = "arm64" }
+	members := map[string][]string{}
+	var order []string
+	for _, group := range groupNodes([]corev1.Node{
+		worker("gpu", tainted("gpu", "NoSchedule")), worker("old", running("v1.9.9")), worker("a"), worker("arm", arm), worker("b", tainted("spot", "PreferNoSchedule")),
+	}) {
+		members[group.name], order = namesOf(group.nodes), append(order, group.nodes[0].Name)
+	}
+	g := NewWithT(t)
+	g.Expect(members).To(Equal(map[string][]string{
+		"pool a, kubelet v1.34.3": {"a", "b"}, "pool a, kubelet v1.9.9": {"old"},
+		"pool a on arm64, kubelet v1.34.3": {"arm"}, "pool a tainted gpu:NoSchedule, kubelet v1.34.3": {"gpu"},
+	}))
+	g.Expect(order[2:]).To(Equal([]string{"old", "gpu"}))
+}
+
+func TestSpecsRunOnHealthyNodesOrElseWhereProbesWork(t *testing.T) {
+	g := NewWithT(t)
 	probesWork := []report.NodeCheck{{Name: "exec", Outcome: report.Passed}, {Name: "http", Outcome: report.Passed}}
-	verdicts := []report.NodeResult{
-		{Name: "a", Outcome: report.Passed}, {Name: "b", Outcome: report.Passed}, {Name: "c", Outcome: report.Passed},
-		{Name: "blackholed", Outcome: report.Failed}, {Name: "stale", Outcome: report.Failed, Checks: probesWork},
+	verdicts := map[string]report.NodeResult{"a": {Outcome: report.Passed}, "blackholed": {Outcome: report.Failed}, "stale": {Outcome: report.Failed, Checks: probesWork}}
+	nodes := []corev1.Node{worker("a"), worker("stale"), worker("blackholed")}
+	for i, want := range [][]string{{"a"}, {"stale"}, {}} {
+		fit, healthy := group{nodes: nodes[i:]}.fit(verdicts)
+		g.Expect(namesOf(fit)).To(Equal(want))
+		g.Expect(healthy).To(Equal(i == 0))
 	}
-	gpu := tainted("gpu", "NoSchedule")
-	for name, c := range map[string]struct {
-		nodes []corev1.Node
-		want  []string
-		note  string
-	}{
-		"the healthy ones": {[]corev1.Node{worker("a"), worker("blackholed", running("v1.35.0")), worker("stale")}, []string{"a"}, ""},
-		"the newest kubelet": {
-			[]corev1.Node{worker("a", running("v1.9.9")), worker("b", running("v1.35.0-eks-abc")), worker("c", running("v1.35.0"))}, []string{"b", "c"}, "1 node with v1.9.9",
-		},
-		"not a reserved pool":  {[]corev1.Node{worker("a", gpu), worker("b")}, []string{"b"}, ""},
-		"unless it is all":     {[]corev1.Node{worker("a", gpu)}, []string{"a"}, "tolerated"},
-		"a cluster-wide fault": {[]corev1.Node{worker("blackholed"), worker("stale")}, []string{"stale"}, "No node passed"},
-		"no working probes":    {[]corev1.Node{worker("blackholed")}, nil, ""},
-	} {
-		chosen, notes := specNodes(c.nodes, verdicts, nil)
-		if said := strings.Join(notes, " "); !slices.Equal(namesOf(chosen), c.want) || !strings.Contains(said, c.note) || c.note == "" && said != "" {
-			t.Errorf("%s: got %v, %q", name, namesOf(chosen), notes)
-		}
+}
+
+func TestANodesRoomIsHalfOfItsScarcestResource(t *testing.T) {
+	g, node := NewWithT(t), worker("a")
+	node.Status.Allocatable = corev1.ResourceList{"pods": resource.MustParse("110"), "cpu": resource.MustParse("4"), "memory": resource.MustParse("16Gi")}
+	requesting := func(cpu string) []corev1.Pod {
+		container := corev1.Container{Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{"cpu": resource.MustParse(cpu)}}}
+		return []corev1.Pod{{Spec: corev1.PodSpec{Containers: []corev1.Container{container}}}}
 	}
+	g.Expect([]int{nodeRoom(&node, nil), nodeRoom(&node, requesting("3800m")), nodeRoom(&node, requesting("4"))}).To(Equal([]int{55, 5, 0}))
 }
 
 func TestQuotaRoom(t *testing.T) {

@@ -1,6 +1,7 @@
 package gate
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"slices"
@@ -8,6 +9,9 @@ import (
 
 	"github.com/google/go-containerregistry/pkg/name"
 	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
 	"k8s.io/apimachinery/pkg/util/validation"
 
 	"probe-conformance/internal/run"
@@ -30,6 +34,7 @@ type Options struct {
 
 	Image         string
 	PullSecrets   []string
+	Nodes         []string
 	NodeSelector  []string
 	Tolerations   []string
 	RespectTaints bool
@@ -40,8 +45,11 @@ type Options struct {
 
 // placement is the options that need parsing.
 type placement struct {
-	namespaceLabels, nodeSelector map[string]string
-	tolerations                   []corev1.Toleration
+	namespaceLabels map[string]string
+	nodeNames       []string
+	nodeSelector    labels.Selector
+	respectTaints   bool
+	tolerations     []corev1.Toleration
 }
 
 func (o *Options) parse() (p placement, err error) {
@@ -51,8 +59,10 @@ func (o *Options) parse() (p placement, err error) {
 	if p.namespaceLabels, err = parseLabels("--namespace-label", o.NamespaceLabels); err != nil {
 		return p, err
 	}
-	if p.nodeSelector, err = parseLabels("--node-selector", o.NodeSelector); err != nil {
-		return p, err
+	p.nodeNames, p.respectTaints = o.Nodes, o.RespectTaints
+	selector := strings.Join(o.NodeSelector, ",")
+	if p.nodeSelector, err = labels.Parse(selector); err != nil {
+		return p, fmt.Errorf("--node-selector %q is not a label selector: write one such as pool=new or 'zone in (a,b),!spot'", selector)
 	}
 	for _, text := range o.Tolerations {
 		toleration, err := parseToleration(text)
@@ -100,18 +110,18 @@ func validLabel(key, value string) bool {
 }
 
 func parseLabels(flag string, pairs []string) (map[string]string, error) {
-	labels := map[string]string{}
+	parsed := map[string]string{}
 	for _, pair := range pairs {
 		key, value, found := strings.Cut(pair, "=")
 		if !found || !validLabel(key, value) {
 			return nil, fmt.Errorf("%s %q is not a label: write key=value", flag, pair)
 		}
-		if earlier, twice := labels[key]; twice && earlier != value {
+		if earlier, twice := parsed[key]; twice && earlier != value {
 			return nil, fmt.Errorf("%s gives %s two values: keep one", flag, key)
 		}
-		labels[key] = value
+		parsed[key] = value
 	}
-	return labels, nil
+	return parsed, nil
 }
 
 var taintEffects = []corev1.TaintEffect{corev1.TaintEffectNoSchedule, corev1.TaintEffectPreferNoSchedule, corev1.TaintEffectNoExecute}
@@ -128,4 +138,29 @@ func parseToleration(text string) (corev1.Toleration, error) {
 		return corev1.Toleration{}, fmt.Errorf("--toleration %q is not a taint: write key[=value][:effect], as in dedicated=gpu:NoSchedule", text)
 	}
 	return toleration, nil
+}
+
+// terms is the choice of nodes as an affinity, for where nodes may not be read and the scheduler must choose.
+func (p placement) terms() []corev1.NodeSelectorTerm {
+	operators := map[selection.Operator]corev1.NodeSelectorOperator{
+		selection.NotEquals: corev1.NodeSelectorOpNotIn, selection.NotIn: corev1.NodeSelectorOpNotIn,
+		selection.Exists: corev1.NodeSelectorOpExists, selection.DoesNotExist: corev1.NodeSelectorOpDoesNotExist,
+		selection.GreaterThan: corev1.NodeSelectorOpGt, selection.LessThan: corev1.NodeSelectorOpLt,
+	}
+	var selected corev1.NodeSelectorTerm
+	requirements, _ := p.nodeSelector.Requirements()
+	for _, r := range requirements {
+		selected.MatchExpressions = append(selected.MatchExpressions, corev1.NodeSelectorRequirement{
+			Key: r.Key(), Operator: cmp.Or(operators[r.Operator()], corev1.NodeSelectorOpIn), Values: r.ValuesUnsorted(),
+		})
+	}
+	var terms []corev1.NodeSelectorTerm
+	for _, name := range p.nodeNames {
+		selected.MatchFields = []corev1.NodeSelectorRequirement{{Key: metav1.ObjectNameField, Operator: corev1.NodeSelectorOpIn, Values: []string{name}}}
+		terms = append(terms, selected)
+	}
+	if len(terms) == 0 && len(requirements) > 0 {
+		return []corev1.NodeSelectorTerm{selected}
+	}
+	return terms
 }

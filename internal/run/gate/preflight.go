@@ -47,14 +47,18 @@ func (g *gate) survey(ctx context.Context) error {
 		return fmt.Errorf("listing the nodes: %w", err)
 	}
 	g.Report.Clusters[0] = target.Facts(g.cluster.Name(), g.cluster.Server, version, nodes.Items)
-	sorted := sortNodes(nodes.Items, g.placement, g.options.RespectTaints)
-	g.swept, g.Report.Nodes = sorted.swept, sorted.leftOut
+	for _, name := range g.options.Nodes {
+		if !slices.Contains(namesOf(nodes.Items), name) {
+			return fmt.Errorf("--node %q is not a node of this cluster: `kubectl get nodes` lists them", name)
+		}
+	}
+	g.swept, g.Report.Nodes = g.placement.sortNodes(nodes.Items)
 	g.Console.Step("Kubernetes %s; %d of %d nodes to sweep", version, len(g.swept), len(nodes.Items))
 	if len(g.swept) == 0 {
 		g.showNodes()
-		return errors.New("no node is usable: uncordon or repair a Linux worker, or change --node-selector, --toleration or --respect-taints")
+		return errors.New("no node is usable: uncordon or repair a Linux worker, or change --node, --node-selector, --toleration or --respect-taints")
 	}
-	for _, node := range sorted.leftOut[:min(len(sorted.leftOut), mostNodesAnnounced)] {
+	for _, node := range g.Report.Nodes[:min(len(g.Report.Nodes), mostNodesAnnounced)] {
 		g.Console.Step("  %s", g.Redactor.Text(node.Explanation()))
 	}
 	return nil
@@ -93,14 +97,29 @@ func (g *gate) checkAdmission(ctx context.Context, s *sweep.Sweep) error {
 	ctx, cancel := context.WithTimeout(ctx, g.stepPatience())
 	defer cancel()
 	namespace, client := g.target.Namespace, g.cluster.Client
-	pod := sweep.Pod(&s.Target, "preflight-"+g.target.RunID, "")
-	admitted, err := client.CoreV1().Pods(namespace).Create(ctx, pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+	dryRun := func(lowPort bool) (pod, admitted *corev1.Pod, err error) {
+		pod = sweep.Pod("preflight-"+g.target.RunID, lowPort)
+		pod.Labels = g.target.Labels(pod.Labels)
+		var node target.Node
+		if len(g.swept) > 0 {
+			node = g.placement.describe(&groupNodes(g.swept)[0].nodes[0])
+		}
+		g.target.Adapt(&pod.Spec, node)
+		admitted, err = client.CoreV1().Pods(namespace).Create(ctx, pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
+		return pod, admitted, err
+	}
+	// Listening on a low port takes a sysctl, which a policy may refuse or remove.
+	pod, admitted, err := dryRun(true)
+	if s.LowPort = err == nil && admitted.Spec.SecurityContext != nil && len(admitted.Spec.SecurityContext.Sysctls) > 0; err != nil {
+		pod, admitted, err = dryRun(false)
+	}
 	if err != nil {
 		return explainRefusal(err, namespace)
 	}
 	if policies, err := client.NetworkingV1().NetworkPolicies(namespace).List(ctx, metav1.ListOptions{Limit: 1}); err == nil {
 		s.Policed = len(policies.Items) > 0
 	}
+	s.Replicas, s.WhyNoReplicas = sweep.FindReplicas(ctx, client)
 	var quotas []corev1.ResourceQuota
 	if list, err := client.CoreV1().ResourceQuotas(namespace).List(ctx, metav1.ListOptions{}); err == nil {
 		quotas = list.Items

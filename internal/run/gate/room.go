@@ -3,10 +3,14 @@ package gate
 import (
 	"context"
 	"math"
+	"slices"
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"probe-conformance/fixtures"
+	"probe-conformance/internal/target"
 )
 
 const (
@@ -45,22 +49,29 @@ func milliPerPod(resource corev1.ResourceName, container corev1.ResourceRequirem
 	return amount.MilliValue() * int64(containers)
 }
 
-// freeSlots takes nodes until they have enough room for the specs. It leaves half of each node's free slots to others.
-func (g *gate) freeSlots(ctx context.Context, nodes []corev1.Node) (roomy []corev1.Node, slots int) {
-	const fewestNodes = 3
-	for _, node := range nodes {
-		if slots >= mostSpecPods && len(roomy) >= fewestNodes {
-			break
-		}
-		capacity := int(node.Status.Allocatable.Pods().Value())
-		used := capacity / 2 // a guess, where other namespaces may not be read
-		options := metav1.ListOptions{FieldSelector: "spec.nodeName=" + node.Name + ",status.phase!=Succeeded,status.phase!=Failed", ResourceVersion: "0"}
-		if pods, err := g.cluster.Client.CoreV1().Pods(metav1.NamespaceAll).List(ctx, options); err == nil {
-			used = len(pods.Items)
-		}
-		if free := (capacity - used + 1) / 2; free > 0 {
-			roomy, slots = append(roomy, node), slots+free
-		}
+// room is how many of the specs' pods the node can take.
+func (g *gate) room(ctx context.Context, node *corev1.Node) int {
+	options := metav1.ListOptions{FieldSelector: "spec.nodeName=" + node.Name + ",status.phase!=Succeeded,status.phase!=Failed", ResourceVersion: "0"}
+	list, err := g.cluster.Client.CoreV1().Pods(metav1.NamespaceAll).List(ctx, options)
+	if err != nil {
+		// Where other namespaces may not be read, take the node for half full.
+		return (nodeRoom(node, nil) + 1) / 2
 	}
-	return roomy, min(slots, mostSpecPods)
+	// The sweep's pods are on their way out.
+	return nodeRoom(node, slices.DeleteFunc(list.Items, func(pod corev1.Pod) bool { return pod.Labels[target.RunLabel] == g.target.RunID }))
+}
+
+// nodeRoom leaves to others half of what is free, of pod slots, CPU and memory.
+func nodeRoom(node *corev1.Node, pods []corev1.Pod) int {
+	room := node.Status.Allocatable.Pods().Value() - int64(len(pods))
+	for name, each := range fixtures.Pod("").Spec.Containers[0].Resources.Requests {
+		free := node.Status.Allocatable[name].DeepCopy()
+		for _, pod := range pods {
+			for _, container := range pod.Spec.Containers {
+				free.Sub(container.Resources.Requests[name])
+			}
+		}
+		room = min(room, free.MilliValue()/(containersPerSpecPod*each.MilliValue()))
+	}
+	return int(max(0, room+1) / 2)
 }

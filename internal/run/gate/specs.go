@@ -3,30 +3,69 @@ package gate
 import (
 	"cmp"
 	"context"
-	"errors"
+	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
+	"probe-conformance/internal/report"
 	"probe-conformance/internal/run/schedule"
 	"probe-conformance/internal/target"
 )
 
-// podsOnUnknownNodes is modest, since nothing is known of the room there.
-const podsOnUnknownNodes = 30
+const (
+	// podsOnUnknownNodes is modest, since nothing is known of the room there.
+	podsOnUnknownNodes = 30
+	// The specs cannot put more nodes of one group to use than this, and each costs a request.
+	mostNodesInGroup = 20
+)
 
+// placeSpecs gives the specs the fit nodes of every group.
 func (g *gate) placeSpecs(ctx context.Context) ([]schedule.Cluster, error) {
-	slots := podsOnUnknownNodes
-	if len(g.swept) > 0 {
-		nodes, notes := specNodes(g.swept, g.Report.Nodes, g.target.Tolerations)
-		if len(nodes) == 0 {
-			return nil, nil
+	verdicts := map[string]report.NodeResult{}
+	for _, verdict := range g.Report.Nodes {
+		verdicts[verdict.Name] = verdict
+	}
+	for _, group := range groupNodes(g.swept) {
+		entry := report.Group{Name: group.name, Pool: poolOf(&group.nodes[0]), Nodes: namesOf(group.nodes)}
+		fit, healthy := group.fit(verdicts)
+		roomy := g.withRoom(ctx, fit, group.name)
+		switch {
+		case len(fit) == 0:
+			entry.NotTested = "no spec ran, since probes work on none of its nodes"
+		case len(roomy) == 0:
+			entry.NotTested = "no spec ran, since its nodes are full"
+			g.markUntested(namesOf(fit), "its pool has no room for the specs' pods; make room on one node")
+		case !healthy:
+			g.Note("No node of %s passed the whole sweep, so its specs run on those whose probes work, and may fail for the same cause.", group.name)
 		}
-		g.Report.Notes = append(g.Report.Notes, notes...)
-		if nodes, slots = g.freeSlots(ctx, nodes); len(nodes) == 0 {
-			return nil, errors.New("the healthy nodes have no free pod slot for the specs: make room on one")
-		}
-		g.target.Tolerations = tolerating(nodes, g.target.Tolerations)
-		for _, node := range nodes {
-			g.target.Nodes = append(g.target.Nodes, target.Node{Name: node.Name, KubeletVersion: node.Status.NodeInfo.KubeletVersion})
-		}
+		g.Report.Groups, g.target.Nodes = append(g.Report.Groups, entry), append(g.target.Nodes, roomy...)
+	}
+	slots := mostSpecPods
+	if len(g.swept) == 0 {
+		slots = podsOnUnknownNodes
+	} else if len(g.target.Nodes) == 0 {
+		return nil, nil
 	}
 	return []schedule.Cluster{{Target: g.target, Client: g.cluster.Client, MaxPods: cmp.Or(g.options.MaxPods, min(slots, g.quotaPods))}}, nil
+}
+
+func (g *gate) withRoom(ctx context.Context, nodes []corev1.Node, group string) (roomy []target.Node) {
+	for _, node := range nodes {
+		described := g.placement.describe(&node)
+		if described.Group, described.Room = group, g.room(ctx, &node); described.Room > 0 {
+			roomy = append(roomy, described)
+		}
+		if len(roomy) == mostNodesInGroup {
+			break
+		}
+	}
+	return roomy
+}
+
+func (g *gate) markUntested(names []string, why string) {
+	for i, node := range g.Report.Nodes {
+		if node.Outcome == report.Passed && slices.Contains(names, node.Name) {
+			g.Report.Nodes[i].Outcome, g.Report.Nodes[i].Diagnosis = report.Inconclusive, "it passed the sweep, but "+why+"."
+		}
+	}
 }

@@ -2,9 +2,13 @@ package schedule
 
 import (
 	"context"
+	"fmt"
+	"slices"
 	"time"
 
+	"probe-conformance/internal/spec/behaviour"
 	"probe-conformance/internal/spec/harness"
+	"probe-conformance/internal/target"
 )
 
 // cluster is a Cluster and what the run knows of it.
@@ -56,4 +60,23 @@ func (c *cluster) startClients(ctx context.Context, patience float64, to chan<- 
 		cancel()
 		<-stopped
 	}
+}
+
+// jobsFor gives a behaviour that does not depend on the node to the first group.
+func (c *cluster) jobsFor(b behaviour.Behaviour) []*job {
+	var jobs []*job
+	for _, node := range c.Target.NodesWith(target.Ordinary) {
+		i := slices.IndexFunc(jobs, func(j *job) bool { return j.nodes[0].Group == node.Group })
+		if i >= 0 {
+			jobs[i].nodes = append(jobs[i].nodes, node)
+		} else if len(jobs) == 0 {
+			jobs = []*job{{behaviour: b, cluster: c, nodes: []target.Node{node}}}
+		} else if b.DependsOnNode() {
+			jobs = append(jobs, &job{behaviour: b, cluster: c, nodes: []target.Node{node}, evidenceFolder: fmt.Sprint("group-", len(jobs)+1)})
+		}
+	}
+	if len(jobs) == 0 {
+		return []*job{{behaviour: b, cluster: c}}
+	}
+	return jobs
 }

@@ -2,9 +2,11 @@ package schedule
 
 import (
 	"cmp"
+	"math"
 	"slices"
 	"time"
 
+	"probe-conformance/internal/report"
 	"probe-conformance/internal/spec/behaviour"
 	"probe-conformance/internal/target"
 )
@@ -21,13 +23,25 @@ const (
 type job struct {
 	behaviour behaviour.Behaviour
 	cluster   *cluster
-	home      target.Node
-	held      target.Node
-	began     time.Time
-	underway  bool
+	// nodes are the group that the job may run on. There are none where nodes may not be read.
+	nodes          []target.Node
+	evidenceFolder string
+
+	home     target.Node
+	held     target.Node
+	began    time.Time
+	underway bool
 }
 
 func (j *job) kubeletVersion() string { return cmp.Or(j.held.KubeletVersion, j.home.KubeletVersion) }
+
+// attribute notes in a result which group it is from.
+func (j *job) attribute(result report.Result) report.Result {
+	if len(j.nodes) > 0 && j.nodes[0].Group != "" && j.behaviour.SafeOnSharedCluster() {
+		result.Runs = []report.GroupRun{result.AsRun(j.nodes[0].Group, j.nodes[0].Pool)}
+	}
+	return result
+}
 
 // holdable is the nodes of which the job needs one to itself. With none to be had, it starts only to be skipped.
 func (j *job) holdable() []target.Node {
@@ -67,7 +81,7 @@ func (s *queue) next() *job {
 	}
 	j := s.waiting[i]
 	s.waiting = slices.Delete(s.waiting, i, i+1)
-	j.home = s.idlestNode(j.cluster)
+	j.home, _ = s.roomiestNode(j)
 	j.held, _ = s.nodeToHold(j)
 	s.running = append(s.running, j)
 	return j
@@ -79,6 +93,9 @@ func (s *queue) fits(j *job) bool {
 		return false
 	}
 	if _, free := s.nodeToHold(j); !free {
+		return false
+	}
+	if _, room := s.roomiestNode(j); !room {
 		return false
 	}
 	pods, launching, execs := 0, 0, 0
@@ -106,16 +123,22 @@ func (s *queue) nodeToHold(j *job) (target.Node, bool) {
 	return target.Node{}, len(nodes) == 0
 }
 
-func (s *queue) idlestNode(c *cluster) target.Node {
-	nodes := c.Target.NodesWith(target.Ordinary)
-	if len(nodes) == 0 {
-		return target.Node{}
-	}
+// roomiestNode deals pods in proportion to the nodes' room. It is false while no node of the group has enough left.
+func (s *queue) roomiestNode(j *job) (target.Node, bool) {
 	pods := map[string]int{}
-	for _, j := range s.running {
-		pods[j.home.Name] += j.behaviour.Cost.Pods
+	for _, other := range s.running {
+		pods[other.home.Name] += other.behaviour.Cost.Pods
 	}
-	return slices.MinFunc(nodes, func(a, b target.Node) int { return pods[a.Name] - pods[b.Name] })
+	need := max(1, j.behaviour.Cost.Pods)
+	fullness := func(node target.Node) float64 {
+		return float64(pods[node.Name]+need) / float64(cmp.Or(node.Room, math.MaxInt32))
+	}
+	if len(j.nodes) == 0 {
+		return target.Node{}, true
+	}
+	node := slices.MinFunc(j.nodes, func(a, b target.Node) int { return cmp.Compare(fullness(a), fullness(b)) })
+	// A spec that needs more than any node has runs when it has the roomiest to itself.
+	return node, fullness(node) <= 1 || pods[node.Name] == 0
 }
 
 func (s *queue) release(j *job) {

@@ -19,7 +19,7 @@ func TestEveryJobRunsOnceAndWithinTheLimits(t *testing.T) {
 		c := &cluster{Cluster: Cluster{Target: target.Target{Nodes: nodes[:rapid.IntRange(3, 4).Draw(t, "nodes")]}}}
 		var jobs []*job
 		for range rapid.IntRange(1, 40).Draw(t, "jobs") {
-			jobs = append(jobs, &job{cluster: c, behaviour: behaviour.Behaviour{
+			jobs = append(jobs, &job{cluster: c, nodes: nodes[:2], behaviour: behaviour.Behaviour{
 				Needs: behaviour.Needs{Node: rapid.SampledFrom([]target.Role{target.Ordinary, target.Ordinary, target.Tainted}).Draw(t, "node")},
 				Cost:  behaviour.Cost{Seconds: rapid.IntRange(1, 70).Draw(t, "seconds"), Pods: rapid.IntRange(0, 4).Draw(t, "pods"), ExecProbes: rapid.IntRange(0, 2).Draw(t, "execs")},
 			}})
@@ -103,4 +103,26 @@ func TestAsManySpecsHoldANodeAsThereAreNodesToHold(t *testing.T) {
 	g.Expect(s.next()).To(BeNil())
 	s.release(second)
 	g.Expect(s.next().held.Name).To(Equal("y"))
+}
+
+func TestEachGroupRunsWhatDependsOnTheNodeWithinItsRoom(t *testing.T) {
+	g := NewWithT(t)
+	c := &cluster{Cluster: Cluster{Target: target.Target{Nodes: []target.Node{
+		{Name: "large", Group: "a", Room: 3}, {Name: "small", Group: "a", Room: 1}, {Name: "gpu", Group: "b", Room: 1},
+	}}}}
+	onePod := behaviour.Cost{Pods: 1}
+	g.Expect(c.jobsFor(behaviour.Behaviour{ID: "dns/x", Cost: onePod})).To(HaveLen(1))
+	var jobs []*job
+	for range 6 {
+		jobs = append(jobs, c.jobsFor(behaviour.Behaviour{ID: "exec/x", Cost: onePod})...)
+	}
+	var homes []string
+	for s := newQueue(jobs, Options{}); ; {
+		j := s.next()
+		if j == nil {
+			break
+		}
+		j.underway, homes = true, append(homes, j.home.Name)
+	}
+	g.Expect(homes).To(ConsistOf("large", "large", "large", "small", "gpu"))
 }

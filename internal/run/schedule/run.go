@@ -6,7 +6,6 @@ import (
 	"cmp"
 	"context"
 	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -39,15 +38,15 @@ type Options struct {
 
 // Progress hears of the run as it goes.
 type Progress interface {
-	Begin(total int)
+	Begin(behaviours, specs int)
 	Waiting(id, what string)
 	Result(result report.Result)
 }
 
 // Run returns a result for every behaviour, sorted.
-// A behaviour runs on the first cluster that has the node it needs.
+// A behaviour runs on the first cluster that has the node it needs, and there on every group of nodes if it depends on the node.
 func Run(ctx context.Context, behaviours []behaviour.Behaviour, given []Cluster, options Options) []report.Result {
-	options.Progress.Begin(len(behaviours))
+
 	r := &run{options: options, messages: make(chan message)}
 	var clusters []*cluster
 	for _, c := range given {
@@ -56,8 +55,9 @@ func Run(ctx context.Context, behaviours []behaviour.Behaviour, given []Cluster,
 	var jobs []*job
 	for _, b := range behaviours {
 		i := slices.IndexFunc(clusters, func(c *cluster) bool { return b.SafeOnSharedCluster() || len(c.Target.NodesWith(b.Needs.Node)) > 0 })
-		jobs = append(jobs, &job{behaviour: b, cluster: clusters[max(0, i)]})
+		jobs = append(jobs, clusters[max(0, i)].jobsFor(b)...)
 	}
+	options.Progress.Begin(len(behaviours), len(jobs))
 	for _, c := range clusters {
 		if slices.ContainsFunc(jobs, func(j *job) bool { return j.cluster == c && j.behaviour.Needs.Observers }) {
 			c.stopClients = c.startClients(ctx, options.Patience, r.messages)
@@ -67,8 +67,7 @@ func Run(ctx context.Context, behaviours []behaviour.Behaviour, given []Cluster,
 	r.loop(ctx, len(jobs))
 	r.leaving.Wait()
 
-	slices.SortFunc(r.results, func(a, b report.Result) int { return strings.Compare(a.ID, b.ID) })
-	return r.results
+	return report.MergeRuns(r.results)
 }
 
 type run struct {
@@ -108,7 +107,7 @@ func (r *run) loop(ctx context.Context, total int) {
 func (r *run) launch(ctx context.Context) {
 	if ctx.Err() != nil {
 		for _, j := range r.queue.abandon() {
-			r.results = append(r.results, j.behaviour.Result(report.Inconclusive, "not run: the run was interrupted"))
+			r.results = append(r.results, j.attribute(j.behaviour.Result(report.Inconclusive, "not run: the run was interrupted")))
 		}
 	}
 	for j := r.queue.next(); j != nil; j = r.queue.next() {
@@ -123,6 +122,7 @@ func (r *run) launch(ctx context.Context) {
 		j.began = time.Now()
 		go work(ctx, j.behaviour, harness.Setting{
 			Target: j.cluster.Target, Home: j.home, Held: j.held, Clients: j.cluster.clients.running, Patience: r.options.Patience, ReportDir: r.options.ReportDir,
+			EvidenceFolder: j.evidenceFolder,
 		}, func(update harness.Update) { r.messages <- message{job: j, update: update} })
 	}
 }
@@ -154,7 +154,7 @@ func (r *run) hear(ctx context.Context, n message) {
 
 func (r *run) finish(ctx context.Context, j *job, result report.Result, doubt string) {
 	r.queue.release(j)
-	result = judge.Outcome(result, cmp.Or(doubt, judge.DoubtAfterOutage(result, j.began, j.cluster.disrupted)))
+	result = j.attribute(judge.Outcome(result, cmp.Or(doubt, judge.DoubtAfterOutage(result, j.began, j.cluster.disrupted))))
 	r.results = append(r.results, result)
 	if ctx.Err() == nil {
 		r.options.Progress.Result(result)

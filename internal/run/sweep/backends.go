@@ -1,182 +1,155 @@
 package sweep
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"maps"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	discoveryv1 "k8s.io/api/discovery/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"probe-conformance/fixtures"
+	"probe-conformance/internal/judge/timeline"
 	"probe-conformance/internal/report"
 	"probe-conformance/internal/spec/observe"
 	"probe-conformance/internal/witness/wire"
 )
 
 const (
-	endpointPatience = 30 * time.Second
-	mostHostsTried   = 3
-	backendContainer = "app"
+	mostHostsTried = 3
+	// The names of the backends' two Services.
+	routed, headless = "routed", "names"
+	// A name that nobody has asked for yet is in no cache. The headless Service has a port, and so an SRV name, for each interval.
+	freshNameInterval = 2 * time.Second
+	freshNames        = int(routingWindow/freshNameInterval) + 1
 )
 
 // backends are two pods of which one is ready at a time, so that each is the control for the other's absence.
 type backends struct {
 	// leaving is ready before the swap, and joining after it.
-	leaving, joining member
-	clusterIP        string
-	port             int
-	// name is the headless Service's, relative to svc.<cluster domain>.
-	name string
+	leaving, joining *member
+	// address is the routed Service's. name is the headless one's, relative to svc.<cluster domain>.
+	address, name string
 }
 
-func (w *batch) serviceNames() []string { return []string{w.name, w.name + "-dns"} }
+// errEndpointsStuck is a fault of the control plane, where any other error only keeps the sweep from judging.
+var errEndpointsStuck = errors.New("the EndpointSlices do not follow the backends' status")
 
-// deployBackends puts them on a node whose probes and pod traffic work, so that a fault seen elsewhere is not that node's.
-func (w *batch) deployBackends(ctx context.Context, candidates []member) (*backends, error) {
-	err := errors.New("no node has the working probes and pod traffic to host a backend")
-	candidates = slices.Clone(candidates)
-	for try := range mostHostsTried {
-		i, handler := w.awaitHost(ctx, candidates)
-		if i < 0 {
-			break
+// deployBackends puts them on the node with the fewest bad tries, so that a fault seen elsewhere is not that node's.
+func (b *batch) deployBackends(ctx context.Context, members []*member, links []report.Path) (*backends, error) {
+	bad := map[string]int{}
+	for _, p := range links {
+		bad[p.From], bad[p.To] = bad[p.From]+p.Bad(), bad[p.To]+p.Bad()
+	}
+	var hosts []*member
+	isReady := func(m *member, handler wire.Protocol) bool {
+		return b.cluster.Pod(m.pod).Latest().Container(string(handler)).Ready
+	}
+	for began := time.Now(); len(hosts) == 0 && !b.expired(began, routingWindow) && observe.Pause(ctx, pollInterval/2); {
+		hosts = keep(members, func(m *member) bool {
+			return isReady(m, wire.HTTP) || b.expired(began, settleTime) && isReady(m, wire.Exec)
+		})
+	}
+	for _, m := range hosts {
+		bad[m.node.Name] += countArrivals(b.cluster.Pod(m.pod).Journals[string(wire.HTTP)]).missing
+	}
+	slices.SortStableFunc(hosts, func(x, y *member) int { return bad[x.node.Name] - bad[y.node.Name] })
+
+	err := errors.New("no node has the working probes to host a backend")
+	for try, host := range hosts[:min(len(hosts), mostHostsTried)] {
+		handler, app := wire.Exec, fmt.Sprint("backend", try)
+		if isReady(host, wire.HTTP) {
+			handler = wire.HTTP
 		}
-		b := &backends{}
-		if err = w.startBackends(ctx, b, candidates[i].node, handler, try); err == nil {
-			if err := w.createServices(ctx, b, try); err != nil {
-				return nil, fmt.Errorf("the Service was not admitted: %w", err)
-			}
-			return b, w.awaitEndpoints(ctx, b.leaving, b.joining)
+		started, errs := make([]*member, backendPods), make([]error, backendPods)
+		inParallel([]wire.Answer{fixtures.Passing, fixtures.Failing}, func(i int, answer wire.Answer) {
+			name := fmt.Sprint(app, "-", i)
+			pod := fixtures.Pod(name, fixtures.Grace(1), fixtures.Measuring(), fixtures.Named(name, b.cluster.FullName(headless)),
+				// Two failures in a row, so that one lost probe does not take the backend out.
+				fixtures.Via(handler, wire.Readiness).Answering(answer).With(func(p *corev1.Probe) { p.FailureThreshold = 2 }))
+			pod.Labels["app"] = app
+			started[i], errs[i] = b.start(ctx, pod, host.node)
+		})
+		if err = cmp.Or(errs...); err == nil {
+			return b.expose(ctx, &backends{leaving: started[0], joining: started[1]}, app)
 		}
-		err = fmt.Errorf("a backend did not start on %s: %w", candidates[i].node, err)
-		_ = w.pods.client.DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{LabelSelector: "app=" + w.backendApp(try)})
-		candidates = slices.Delete(candidates, i, i+1)
+		err = fmt.Errorf("a backend did not start on %s: %w", host.node.Name, err)
 	}
 	return nil, err
 }
 
-func (w *batch) backendApp(try int) string { return fmt.Sprintf("%s-backend%d", w.name, try) }
-
-// awaitHost prefers HTTP probes, and settles for exec ones only where those are known not to work.
-func (w *batch) awaitHost(ctx context.Context, candidates []member) (int, wire.Protocol) {
-	hostWith := func(c check) int {
-		return slices.IndexFunc(candidates, func(m member) bool { return w.found(m.node, c).outcome == report.Passed })
+func (b *batch) expose(ctx context.Context, pair *backends, app string) (*backends, error) {
+	service, names := fixtures.Service(routed), fixtures.Headless(headless)
+	service.Spec.Selector["app"], names.Spec.Selector["app"] = app, app
+	datagrams := service.Spec.Ports[0]
+	datagrams.Name, datagrams.Protocol = "datagrams", corev1.ProtocolUDP
+	service.Spec.Ports = append(service.Spec.Ports, datagrams)
+	for i := range freshNames {
+		names.Spec.Ports = append(names.Spec.Ports, corev1.ServicePort{Name: fmt.Sprint("fresh", i), Port: int32(8100 + i)})
 	}
-	undecided := func(m member) bool {
-		return !w.found(m.node, httpProbe).decided() || !w.found(m.node, execProbe).decided()
+	created, err := b.cluster.CreateService(ctx, service)
+	if err == nil {
+		_, err = b.cluster.CreateService(ctx, names)
 	}
-	for {
-		waiting := slices.ContainsFunc(candidates, undecided)
-		if i := hostWith(httpProbe); i >= 0 {
-			return i, wire.HTTP
-		}
-		if !waiting || !observe.Pause(ctx, pollInterval/2) {
-			return hostWith(execProbe), wire.Exec
-		}
-	}
-}
-
-func (w *batch) startBackends(ctx context.Context, b *backends, node string, handler wire.Protocol, try int) error {
-	type plan struct {
-		suffix string
-		answer wire.Answer
-		member *member
-	}
-	errs := make([]error, backendPods)
-	inParallel([]plan{{"-old", fixtures.Passing, &b.leaving}, {"-new", fixtures.Failing, &b.joining}}, func(i int, p plan) {
-		pod := fixtures.Pod(w.backendApp(try)+p.suffix, fixtures.Grace(1), fixtures.Via(handler, wire.Readiness).Answering(p.answer))
-		maps.Copy(pod.Labels, w.labels())
-		pod.Labels["app"] = w.backendApp(try)
-		w.Target.Adapt(&pod.Spec, node)
-		*p.member, errs[i] = w.start(ctx, pod, node)
-	})
-	if errs[0] != nil {
-		return errs[0]
-	}
-	return errs[1]
-}
-
-func (w *batch) createServices(ctx context.Context, b *backends, try int) error {
-	services := w.Client.CoreV1().Services(w.Target.Namespace)
-	names := w.serviceNames()
-	for _, service := range []*corev1.Service{fixtures.Service(names[0]), fixtures.Headless(names[1])} {
-		service.Labels, service.Spec.Selector = w.labels(), map[string]string{"app": w.backendApp(try)}
-		err := w.create(ctx, func(ctx context.Context) error {
-			_, err := services.Create(ctx, service, metav1.CreateOptions{})
-			return err
-		})
-		if err != nil {
-			return err
-		}
-	}
-	created, err := services.Get(ctx, names[0], metav1.GetOptions{})
 	if err != nil {
-		return err
+		return nil, fmt.Errorf("the Service was not admitted: %w", err)
 	}
-	b.clusterIP, b.port, b.name = created.Spec.ClusterIP, int(created.Spec.Ports[0].Port), names[1]+"."+w.Target.Namespace
-	return nil
+	pair.address, pair.name = hostPort(created.Spec.ClusterIP, int(created.Spec.Ports[0].Port)), b.cluster.FullName(headless)+"."+b.Target.Namespace
+	return pair, b.awaitEndpoints(ctx, pair.leaving, pair.joining)
 }
 
 // swap returns once the EndpointSlices show it, which is when kube-proxy and DNS fall due.
-func (w *batch) swap(ctx context.Context, b *backends) error {
-	for m, answer := range map[member]wire.Answer{b.leaving: fixtures.Failing, b.joining: fixtures.Passing} {
-		if err := w.setReadiness(ctx, m, answer); err != nil {
-			return fmt.Errorf("a backend's readiness could not be switched: %w", err)
-		}
-	}
-	return w.awaitEndpoints(ctx, b.joining, b.leaving)
-}
-
-func (w *batch) setReadiness(ctx context.Context, m member, answer wire.Answer) error {
-	witness := w.dial(m)
-	defer witness.Close()
-	for began := time.Now(); ; {
-		_, err := witness.SetRule(ctx, wire.Rule{Role: wire.Readiness, Answers: []wire.Answer{answer}})
-		if err == nil || w.expired(began, requestTimeout) || !observe.Pause(ctx, time.Second) {
-			return err
-		}
-	}
-}
-
-func (w *batch) awaitEndpoints(ctx context.Context, ready, unready member) error {
-	for began := time.Now(); observe.Pause(ctx, pollInterval/2); {
-		err := w.confirmEndpoints(ctx, ready, unready)
-		if err == nil || w.expired(began, endpointPatience) {
-			return err
-		}
-	}
-	return ctx.Err()
-}
-
-// confirmEndpoints finds the slices by the labels that they inherit from the Services.
-func (w *batch) confirmEndpoints(ctx context.Context, ready, unready member) error {
-	ctx, cancel := context.WithTimeout(ctx, w.scaled(requestTimeout))
-	defer cancel()
-	list, err := w.Client.DiscoveryV1().EndpointSlices(w.Target.Namespace).List(ctx, w.listOptions())
+func (b *batch) swap(ctx context.Context, pair *backends) error {
+	err := errors.Join(b.cluster.SetReadiness(ctx, pair.leaving.pod, fixtures.Failing), b.cluster.SetReadiness(ctx, pair.joining.pod, fixtures.Passing))
 	if err != nil {
-		return fmt.Errorf("the EndpointSlices cannot be read: %w", err)
+		return fmt.Errorf("a backend's readiness could not be switched: %w", err)
 	}
-	for _, name := range w.serviceNames() {
-		if serving := readyPods(list.Items, name); !serving[ready.pod] || serving[unready.pod] {
-			return fmt.Errorf("the EndpointSlices of Service %s do not follow the probes of its backends on %s; look at that kubelet and at kube-controller-manager", name, ready.node)
+	return b.awaitEndpoints(ctx, pair.joining, pair.leaving)
+}
+
+// awaitEndpoints waits first for the kubelet and then for the control plane, so that it knows which of them is late.
+func (b *batch) awaitEndpoints(ctx context.Context, ready, unready *member) error {
+	for _, step := range []struct {
+		done func() bool
+		late error
+	}{
+		{
+			func() bool {
+				return b.cluster.Pod(ready.pod).Latest().Ready() && !b.cluster.Pod(unready.pod).Latest().Ready()
+			},
+			errors.New("the backends' status does not follow their probes; look at the kubelet of " + ready.node.Name),
+		},
+		{func() bool { return b.listedSince(time.Now(), ready, unready) }, errEndpointsStuck},
+	} {
+		for began := time.Now(); !step.done(); {
+			if b.expired(began, routingWindow) || !observe.Pause(ctx, pollInterval/4) {
+				return step.late
+			}
 		}
 	}
 	return nil
 }
 
-func readyPods(all []discoveryv1.EndpointSlice, service string) map[string]bool {
-	ready := map[string]bool{}
-	for _, slice := range all {
-		for _, endpoint := range slice.Endpoints {
-			isReady := endpoint.Conditions.Ready == nil || *endpoint.Conditions.Ready
-			if slice.Labels[discoveryv1.LabelServiceName] == service && endpoint.TargetRef != nil && isReady {
-				ready[endpoint.TargetRef.Name] = true
+// listedSince is whether both Services have had just that pod as ready, from then until now.
+func (b *batch) listedSince(since time.Time, ready, unready *member) bool {
+	for _, name := range []string{routed, headless} {
+		states := b.cluster.Service(name).States
+		if len(states) == 0 {
+			return false
+		}
+		for _, state := range slices.Backward(states) {
+			isReady := func(m *member) bool {
+				return slices.ContainsFunc(state.Endpoints[m.pod], func(e timeline.Endpoint) bool { return e.Ready })
+			}
+			if !isReady(ready) || isReady(unready) {
+				return false
+			}
+			if !state.At.After(since) {
+				break
 			}
 		}
 	}
-	return ready
+	return true
 }

@@ -1,181 +1,148 @@
 package sweep
 
 import (
-	"context"
-	"errors"
 	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
 	"probe-conformance/internal/report"
 )
 
-// diagnose gives each node its verdict, and explains it in the light of the others'.
-func diagnose(all []observation, policed bool) []report.NodeResult {
-	worksSomewhere := map[check]bool{}
-	for _, o := range all {
-		for c, f := range o.findings {
-			worksSomewhere[c] = worksSomewhere[c] || f.outcome == report.Passed
-		}
+// diagnosis lays each failed path to a fault.
+type diagnosis struct {
+	paths    []*path
+	byKind   map[report.PathKind][]*path
+	replicas []report.Replica
+	faults   []report.Fault
+	// lossy holds the index of the fault of each node or pair whose traffic between pods is broken.
+	lossy map[link]int
+}
+
+// path is a measured one, with what the diagnosis makes of it.
+type path struct {
+	report.Path
+	outcome report.Outcome
+	// fault is the index of the one that explains a failed path, or -1.
+	fault int
+}
+
+// Diagnose finds the smallest culprits that explain the measurements, and gives a verdict on each node that has any.
+func Diagnose(measured report.Sweep) (map[string]report.NodeResult, []report.Fault) {
+	d := &diagnosis{byKind: map[report.PathKind][]*path{}, replicas: measured.Replicas, lossy: map[link]int{}}
+	for _, p := range measured.Paths {
+		wrapped := &path{Path: p, outcome: p.Outcome(), fault: -1}
+		d.paths, d.byKind[p.Kind] = append(d.paths, wrapped), append(d.byKind[p.Kind], wrapped)
 	}
-	results := make([]report.NodeResult, 0, len(all))
-	for _, o := range all {
-		d := diagnosis{findings: map[check]finding{}, worksSomewhere: worksSomewhere, alone: len(all) == 1}
-		maps.Copy(d.findings, o.findings)
-		for _, c := range allChecks {
-			f := d.findings[c]
-			switch {
-			case !f.decided():
-				d.findings[c] = unknown("the sweep did not get that far")
-			case policed && !worksSomewhere[c] && (f.symptom == noLinkWorks || f.symptom == unanswered):
-				d.findings[c] = unknown("the namespace's network policies may forbid it (%s); allow the run's pods to reach each other and DNS", f.detail)
+	if measured.Policed {
+		d.allowForPolicies()
+	}
+	probes := groupBy(d.byKind[report.ProbePath], source)
+	for _, paths := range probes {
+		poolProbes(paths)
+	}
+	d.blameLinks(probes)
+	for _, node := range slices.Sorted(maps.Keys(probes)) {
+		d.blameProbes(node, probes[node])
+	}
+	d.blameServices()
+	d.blameDNS()
+	if stuck := unexplained(d.byKind[report.EndpointsPath]); len(stuck) > 0 {
+		d.blame(report.ControlPlaneCulprit, nil, "endpoints-stuck", "a pod's status changes, but the EndpointSlices of its Service do not follow. "+
+			"Look at kube-controller-manager, and at any policy that refuses its updates.", stuck)
+	}
+	return d.verdicts(), d.faults
+}
+
+// allowForPolicies holds against nobody a kind of traffic that gets through nowhere.
+func (d *diagnosis) allowForPolicies() {
+	for _, paths := range groupBy(d.paths, func(p *path) string { return string(p.Kind) + p.Variant }) {
+		blocked := paths[0].Kind != report.ProbePath && !slices.ContainsFunc(paths, func(p *path) bool { return p.From != p.To && p.Lost+p.Refused < p.Tries })
+		for _, p := range keep(paths, func(p *path) bool { return blocked && p.outcome == report.Failed }) {
+			p.outcome, p.Doubt = report.Inconclusive, "the namespace's network policies may forbid it; allow the run's pods to reach each other and DNS"
+			// A policy may well allow only the port that the pods declare.
+			if p.Variant != tcpVariant && p.Kind != report.DNSPath {
+				p.outcome = report.Skipped
 			}
 		}
-		results = append(results, d.result(o))
 	}
-	slices.SortFunc(results, func(a, b report.NodeResult) int { return strings.Compare(a.Name, b.Name) })
-	return results
 }
 
-// diagnosis is one node's findings among those of the others.
-type diagnosis struct {
-	findings       map[check]finding
-	worksSomewhere map[check]bool
-	alone          bool
+// blame records a fault as the explanation of some paths, and returns its index.
+func (d *diagnosis) blame(culprit report.Culprit, names []string, cause, text string, explained []*path) int {
+	d.faults = append(d.faults, report.Fault{Culprit: culprit, Names: names, Cause: cause, Text: text})
+	explain(explained, len(d.faults)-1)
+	return len(d.faults) - 1
 }
 
-func (d diagnosis) result(o observation) report.NodeResult {
-	result := report.NodeResult{Name: o.node, Outcome: report.Inconclusive}
-	if o.obstacle != nil {
-		result.Diagnosis = "not tested: " + o.obstacle.Error() + "."
-		if errors.Is(o.obstacle, context.Canceled) {
-			result.Diagnosis = "not tested: the run was interrupted."
-		}
-		return result
+func explain(paths []*path, fault int) {
+	for _, p := range paths {
+		p.fault = fault
 	}
-	for _, c := range allChecks {
-		result.Checks = append(result.Checks, report.NodeCheck{Name: string(c), Outcome: d.findings[c].outcome, Detail: d.findings[c].detail})
+}
+
+func unexplained(paths []*path) []*path {
+	return keep(paths, func(p *path) bool { return p.outcome == report.Failed && p.fault < 0 })
+}
+
+// cleared are the paths that passed, and that would hardly have passed with that rate of loss.
+func cleared(paths []*path, rate float64) []*path {
+	return keep(paths, func(p *path) bool { return p.outcome == report.Passed && clears(p.Path, rate) })
+}
+
+func clears(p report.Path, rate float64) bool {
+	// Three standard deviations below what the rate would give.
+	expected := rate * float64(p.Tries)
+	return float64(p.Bad()) < expected-3*math.Sqrt(expected*(1-rate)) || p.Bad() == 0 && math.Pow(1-rate, float64(p.Tries)) < 0.01
+}
+
+func isFailed(p report.Path) bool { return p.Outcome() == report.Failed }
+
+func source(p *path) string      { return p.From }
+func destination(p *path) string { return p.To }
+
+func groupBy(paths []*path, key func(*path) string) map[string][]*path {
+	groups := map[string][]*path{}
+	for _, p := range paths {
+		groups[key(p)] = append(groups[key(p)], p)
 	}
-	causes := slices.DeleteFunc([]string{d.networkProbes(), d.execProbes(), d.podTraffic(), d.routing(), d.names()}, func(s string) bool { return s == "" })
-	unjudged := d.with(report.Inconclusive, allChecks)
-	switch {
-	case len(causes) > 0:
-		result.Outcome, result.Diagnosis = report.Failed, strings.Join(causes, " Also, ")
-	case len(unjudged) > 0:
-		result.Diagnosis = fmt.Sprintf("%s could not be checked: %s.", inWords(unjudged), d.findings[unjudged[0]].detail)
+	return groups
+}
+
+func distinct(paths []*path, key func(*path) string) []string {
+	return slices.Sorted(maps.Keys(groupBy(paths, key)))
+}
+
+func sum(paths []*path) report.Path {
+	plain := make([]report.Path, len(paths))
+	for i, p := range paths {
+		plain[i] = p.Path
+	}
+	return report.Sum(plain)
+}
+
+func rate(paths []*path) float64 {
+	total := sum(paths)
+	return float64(total.Bad()) / float64(max(1, total.Tries))
+}
+
+// share words a rate no more exactly than it is known.
+func share(paths []*path) string {
+	switch percent := 100 * rate(paths); {
+	case percent > 97:
+		return "all"
+	case percent < 7.5:
+		return fmt.Sprintf("about %.0f%%", max(1, percent))
 	default:
-		result.Outcome, result.Diagnosis = report.Passed, "probes, pod traffic, Service routing and DNS all work."
-	}
-	return result
-}
-
-func (d diagnosis) with(outcome report.Outcome, among []check) []check {
-	return slices.DeleteFunc(slices.Clone(among), func(c check) bool { return d.findings[c].outcome != outcome })
-}
-
-func (d diagnosis) passes(c check) bool { return d.findings[c].outcome == report.Passed }
-
-func (d diagnosis) networkProbes() string {
-	broken := d.with(report.Failed, networkProbes)
-	if len(broken) == 0 {
-		return ""
-	}
-	first := d.findings[broken[0]].symptom
-	switch {
-	case first == passesUnprobed:
-		return fmt.Sprintf("its %s probes pass without ever reaching the container: something else answers them, or they were removed. Look at the service mesh and at admission webhooks.", inWords(broken))
-	case first == answersRejected:
-		return fmt.Sprintf("its %s probes reach the container and are answered, but the kubelet counts them as failed. Look at the service mesh, or any other proxy on the way.", inWords(broken))
-	case len(d.with(report.Passed, networkProbes)) > 0:
-		return fmt.Sprintf("its %s probes never arrive, though %s probes do: something blocks or diverts only those. Look at per-port firewall rules, the service mesh and admission webhooks.",
-			inWords(broken), inWords(d.with(report.Passed, networkProbes)))
-	}
-	var controls []string
-	if d.passes(execProbe) {
-		controls = append(controls, "exec probes pass")
-	}
-	if d.passes(podToPod) && !d.alone {
-		controls = append(controls, "other nodes reach its pods")
-	}
-	lead := ""
-	if len(controls) > 0 {
-		lead = strings.Join(controls, " and ") + ", but "
-	}
-	if first == probesTimeOut {
-		return lead + "its kubelet's network probes time out: traffic from the node to its own pods is being dropped. Look at the CNI, the host firewall or security groups."
-	}
-	return lead + "its kubelet's network probes never arrive: traffic from the node to its own pods is being rejected or misrouted. Look at the CNI, the host firewall or the node's routes."
-}
-
-func (d diagnosis) execProbes() string {
-	switch f := d.findings[execProbe]; {
-	case f.outcome != report.Failed:
-		return ""
-	case f.symptom == passesUnprobed:
-		return "its exec probes pass without ever running: they were removed or replaced. Look at admission webhooks."
-	}
-	return "its exec probes fail, though the container is alive: the kubelet cannot run commands in containers. Look at the container runtime, and at security agents that block exec."
-}
-
-func (d diagnosis) podTraffic() string {
-	const remedy = " Look at the CNI, the routes and tunnels between nodes, network policies or security groups."
-	switch f := d.findings[podToPod]; f.symptom {
-	case cutOff:
-		return "its pods can neither reach pods on other nodes nor be reached by them: pod-to-pod traffic is broken on this node." + remedy
-	case cannotSend:
-		return "its pods cannot reach pods on other nodes: outgoing pod-to-pod traffic is broken on this node." + remedy
-	case cannotReceive:
-		return "pods on other nodes cannot reach its pods: incoming pod-to-pod traffic is broken on this node." + remedy
-	case someUnreachable:
-		return "pod-to-pod traffic is broken between this node and some others, and either end may be at fault." + remedy
-	case noLinkWorks:
-		return "pod-to-pod traffic failed wherever it was tried, so the fault may not be this node's." + remedy
-	default:
-		return ""
+		return fmt.Sprintf("about %.0f%%", 5*math.Round(percent/5))
 	}
 }
 
-func (d diagnosis) routing() string {
-	f := d.findings[service]
-	if f.outcome != report.Failed {
-		return ""
+func inWords(words []string) string {
+	const mostShown = 6
+	if last := len(words) - 1; last > 0 && last < mostShown {
+		return strings.Join(words[:last], ", ") + " and " + words[last]
 	}
-	seen := map[symptom]string{
-		unanswered: "a new Service leads nowhere",
-		stale:      "a Service goes on sending them to a pod that is no longer ready",
-		erratic:    "only some of their connections to a Service reach the ready pod",
-	}[f.symptom]
-	return "its pods reach other pods directly, but " + seen + ": kube-proxy on this node is stale, frozen or missing. Look at kube-proxy, or the CNI agent that replaces it." + d.everywhere(service)
-}
-
-func (d diagnosis) names() string {
-	switch f := d.findings[dns]; {
-	case f.outcome != report.Failed:
-		return ""
-	case f.symptom == unanswered && d.findings[service].outcome == report.Failed:
-		return "its pods get no answer from cluster DNS, which is itself behind a Service."
-	case f.symptom == unanswered:
-		return "its pods get no answer from cluster DNS. Look at CoreDNS, any node-local DNS cache, and whatever filters port 53." + d.everywhere(dns)
-	}
-	return "DNS does not follow readiness, even after the 30 s for which it may be cached: its pods get stale DNS answers. Look at the TTL and cache settings of CoreDNS and of any node-local DNS cache." + d.everywhere(dns)
-}
-
-func (d diagnosis) everywhere(c check) string {
-	if d.worksSomewhere[c] || d.alone {
-		return ""
-	}
-	return " No node passed this check, so the cause is likely the whole cluster's."
-}
-
-func inWords(checks []check) string {
-	words := make([]string, len(checks))
-	for i, c := range checks {
-		words[i] = string(c)
-	}
-	last := len(words) - 1
-	if last == 0 {
-		return words[0]
-	}
-	return strings.Join(words[:last], ", ") + " and " + words[last]
+	return report.Abridge(words, mostShown)
 }

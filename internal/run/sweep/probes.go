@@ -1,209 +1,176 @@
 package sweep
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"encoding/json"
-	"errors"
 	"regexp"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/equality"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"probe-conformance/internal/judge/timeline"
+	"probe-conformance/internal/report"
 	"probe-conformance/internal/spec/observe"
 	"probe-conformance/internal/witness/wire"
 )
 
 const (
-	probePatience = 45 * time.Second
-	// probeWindow is how long a container must have listened before the absence of probes means anything.
-	probeWindow = 10 * time.Second
-	// enoughProbes, to a sibling container, show that the kubelet was at work meanwhile.
-	enoughProbes = 3
-	// A witness writes at least every two seconds, so a longer silence shows a starved node.
-	longestSilence = 6 * time.Second
+	// A handler that loses 10% passes this many probes once in 45 times.
+	probeTries = 36
+	// moreProbeTries tell one or two stray failures from a fault.
+	moreProbeTries = 80
+	probePatience  = 60 * time.Second
 	// A probe that races a container's start may fail without fault.
 	bootRace = 2 * time.Second
+	// From this many events about a pod on, the kubelet merges them, and soon after it drops them.
+	eventLimit = 10
 )
 
-var timedOut = regexp.MustCompile(`(?i)time ?out|timed out|deadline exceeded|within \d+`)
+var (
+	probedRoles = []wire.Role{wire.Liveness, wire.Readiness}
+	timedOut    = regexp.MustCompile(`(?i)time ?out|timed out|deadline exceeded|within \d+`)
+)
 
-// journal is what one container's log says of its probes. All its times are on the node's clock.
-type journal struct {
-	booted, last time.Time
-	arrivals     []time.Time
-	// stalled is whether the witness fell silent, or a caller gave up on it.
-	stalled bool
-}
-
-func parseJournal(log []byte) (journal, error) {
-	var j journal
-	seq := 0
-	for line := range bytes.Lines(log) {
-		var entry wire.Entry
-		if json.Unmarshal(line, &entry) != nil || entry.Seq == 0 {
+// measureProbes waits until the kubelet has made enough probes of the pod to judge by.
+func (b *batch) measureProbes(ctx context.Context, m *member) (paths []report.Path) {
+	enough := probeTries
+	for began := time.Now(); observe.Pause(ctx, pollInterval); {
+		overdue := b.expired(began, probePatience) || b.gone(m) != ""
+		// Exec probes take their time on a busy node, so they are counted as far as they have got.
+		fewest := func(paths []report.Path) int { return min(paths[0].Tries, paths[1].Tries, paths[2].Tries) }
+		if !overdue && fewest(countProbes(m.node.Name, b.cluster.Pod(m.pod), nil)) < enough {
 			continue
 		}
-		if seq++; entry.Seq != seq {
-			return journal{}, errors.New("its log has a gap")
+		paths = countProbes(m.node.Name, b.cluster.Pod(m.pod), b.cluster.PodEvents(ctx, m.pod))
+		unsettled := slices.ContainsFunc(paths, func(p report.Path) bool { return p.Doubt != "" || p.Bad() > 0 && p.Outcome() == report.Passed })
+		if settled := !unsettled || report.Sum(keep(paths[:3], isFailed)).Tries > 0; overdue || settled && fewest(paths) >= probeTries || enough >= moreProbeTries {
+			break
 		}
-		if entry.Boot != 1 {
-			return journal{}, errors.New("it restarted")
-		}
-		j.stalled = j.stalled || entry.Kind == wire.Abandoned || seq > 1 && entry.Time.Sub(j.last) > longestSilence
-		j.last = entry.Time
-		switch entry.Kind {
-		case wire.Booted:
-			j.booted = entry.Time
-		case wire.Requested:
-			j.arrivals = append(j.arrivals, entry.Time)
+		enough += 4
+	}
+	for i := range paths {
+		if why := b.gone(m); why != "" {
+			paths[i].Doubt = why
 		}
 	}
-	if j.booted.IsZero() {
-		return journal{}, errors.New("its log shows no start")
-	}
-	return j, nil
+	return paths
 }
 
-// probeEvidence is what is known of one container's probe.
-type probeEvidence struct {
-	check   check
-	ready   bool
-	journal journal
-	// siblings are the arrivals at the pod's other containers.
-	siblings [][]time.Time
-	// complaint is the kubelet's latest event about the probe.
-	complaint   string
-	complaintAt time.Time
+// arrivals is what a container's journal shows of its probes, which are due once a second for each role.
+type arrivals struct {
+	arrived, missing int
+	// listened is how long the container has been there to be probed.
+	listened   time.Duration
+	stalls     int
+	lateMillis []float64
 }
 
-// judgeProbe leaves the finding undecided until the evidence is enough.
-func judgeProbe(e probeEvidence, window time.Duration) finding {
-	j := e.journal
-	if e.ready && len(j.arrivals) > 0 {
-		return passed()
-	}
-	listened := j.last.Sub(j.booted)
-	if listened < window || j.stalled {
-		return finding{}
-	}
-	seconds := listened.Round(time.Second)
-	if e.ready {
-		return failed(passesUnprobed, "the container is ready, though no probe reached it in %s", seconds)
-	}
-
-	complained := e.complaintAt.Sub(j.booted) >= bootRace
-	slow := complained && timedOut.MatchString(e.complaint)
-	if len(j.arrivals) > 0 {
-		if len(j.arrivals) >= enoughProbes && complained && !slow && e.complaintAt.After(j.arrivals[enoughProbes-1]) {
-			return failed(answersRejected, "%s", e.complaint)
+// countArrivals reads only the node's clock.
+func countArrivals(journal timeline.Journal) (a arrivals) {
+	booted, end := journal.Entries[0].Time, journal.Entries[len(journal.Entries)-1].Time
+	a.listened = end.Sub(booted)
+	// A probe up to three quarters of a period late is not missing.
+	missed := func(gap time.Duration) int { return max(0, int(gap.Seconds()+0.25)-1) }
+	last := map[wire.Role]time.Time{}
+	for _, entry := range journal.Entries {
+		switch {
+		case entry.Kind == wire.Stalled && len(last) > 0:
+			a.stalls += 1 + entry.WaitedMillis/1000
+		case entry.Kind == wire.Requested:
+			if previous, seen := last[entry.Role]; seen {
+				gap := entry.Time.Sub(previous)
+				a.missing += missed(gap)
+				a.lateMillis = append(a.lateMillis, float64(max(0, gap-time.Duration(1+missed(gap))*time.Second).Microseconds())/1000)
+			}
+			a.arrived, last[entry.Role] = a.arrived+1, entry.Time
 		}
-		return finding{}
 	}
-	kubeletAtWork := slices.ContainsFunc(e.siblings, func(arrivals []time.Time) bool {
-		return len(arrivals) >= enoughProbes && arrivals[len(arrivals)-enoughProbes].After(j.booted)
-	})
-	switch {
-	case !kubeletAtWork:
-		return finding{}
-	case e.check == execProbe && (slow || !complained):
-		return finding{} // exec probes are the first to starve on a busy node
-	case slow:
-		return failed(probesTimeOut, "%s", e.complaint)
-	case complained:
-		return failed(probesDoNotArrive, "%s", e.complaint)
-	case listened >= 3*window: // events are rate-limited, so there may be none
-		return failed(probesDoNotArrive, "no probe arrived in %s", seconds)
+	for _, role := range probedRoles {
+		a.missing += missed(end.Sub(cmp.Or(last[role], booted.Add(bootRace))))
 	}
-	return finding{}
+	slices.Sort(a.lateMillis)
+	return a
 }
 
-func (w *batch) checkProbes(ctx context.Context, m member, wanted *corev1.Pod) {
-	pending := slices.Clone(probeChecks)
-	for began := time.Now(); len(pending) > 0 && observe.Pause(ctx, pollInterval); {
-		unready := slices.ContainsFunc(pending, func(c check) bool { return !w.pods.containerReady(m.pod, string(c)) })
-		// Logs and events are worth reading only once they can settle something.
-		if unready && time.Since(began) < w.scaled(probeWindow)-bootRace {
+// complaints is what the kubelet's events say of a container's probes.
+type complaints struct {
+	timeouts, others int
+	// aboutPod counts those about any container.
+	aboutPod int
+	message  string
+}
+
+func countComplaints(events []corev1.Event, container string, booted time.Time) (c complaints) {
+	for _, event := range events {
+		// Times in events are cut to whole seconds.
+		afterBoot := func(t metav1.Time) bool { return t.Add(time.Second).After(booted.Add(bootRace)) }
+		if event.Reason != "Unhealthy" {
 			continue
 		}
-		evidence, err := w.probeEvidence(ctx, m, unready)
-		overdue := w.expired(began, probePatience)
-		pending = slices.DeleteFunc(pending, func(c check) bool {
-			f := finding{}
-			if err == nil {
-				f = judgeProbe(evidence[c], w.scaled(probeWindow))
-			}
-			switch {
-			case f.symptom != noSymptom && w.rewritten(m, wanted, c):
-				f.detail += " (admission changed this probe)"
-			case !f.decided() && overdue:
-				f = whyUnjudged(evidence[c], err)
-			}
-			w.record(ctx, m.node, c, f)
-			return f.decided()
-		})
-		if len(pending) > 0 {
-			observe.Pause(ctx, time.Second)
+		n := max(1, int(event.Count))
+		c.aboutPod += n
+		if event.InvolvedObject.FieldPath != "spec.containers{"+container+"}" || !afterBoot(event.LastTimestamp) || strings.HasPrefix(event.Message, "(combined") {
+			continue
+		}
+		if !afterBoot(event.FirstTimestamp) {
+			n = max(1, n-int(bootRace/time.Second))
+		}
+		if c.message = event.Message; timedOut.MatchString(event.Message) {
+			c.timeouts += n
+		} else {
+			c.others += n
 		}
 	}
+	return c
 }
 
-func whyUnjudged(e probeEvidence, err error) finding {
-	switch {
-	case err != nil:
-		return unknown("the pod's journal cannot be read: %v", err)
-	case e.journal.stalled || timedOut.MatchString(e.complaint):
-		return unknown("the node is too busy to judge; lighten its load or raise --patience")
+// countProbes gives a path for each handler, in their order. A gap in a journal shows that a probe did not arrive,
+// and the kubelet's events tell one that was lost from one that a busy kubelet never sent.
+func countProbes(node string, pod timeline.Pod, events []corev1.Event) []report.Path {
+	var seen []arrivals
+	for _, handler := range handlers {
+		seen = append(seen, countArrivals(pod.Journals[string(handler)]))
 	}
-	return unknown("the kubelet reported no result; look at its log")
-}
+	// A handler whose probes come steadily shows that the kubelet was at work.
+	kubeletAtWork := slices.ContainsFunc(seen, func(a arrivals) bool { return a.arrived >= probeTries/2 && a.missing == 0 })
+	var paths []report.Path
+	for i, handler := range handlers {
+		a, journal := seen[i], pod.Journals[string(handler)]
+		c := countComplaints(events, string(handler), journal.Entries[0].Time)
+		p := report.Path{Kind: report.ProbePath, From: node, Variant: string(handler), Tries: a.arrived + a.missing, Detail: c.message}
+		if n := len(a.lateMillis); n > 0 {
+			p.MedianMillis, p.MaxMillis = a.lateMillis[n/2], a.lateMillis[n-1]
+		}
 
-// probeEvidence reads readiness before the journals, so that they hold whatever probe made a container ready.
-func (w *batch) probeEvidence(ctx context.Context, m member, withEvents bool) (map[check]probeEvidence, error) {
-	ctx, cancel := context.WithTimeout(ctx, w.scaled(requestTimeout))
-	defer cancel()
-	var events []corev1.Event
-	if withEvents {
-		events = w.events(ctx, m.pod)
-	}
-	evidence := map[check]probeEvidence{}
-	var arrivals [][]time.Time
-	for _, c := range probeChecks {
-		e := probeEvidence{check: c, ready: w.pods.containerReady(m.pod, string(c))}
-		log, err := w.pods.client.GetLogs(m.pod, &corev1.PodLogOptions{Container: string(c)}).Do(ctx).Raw()
-		if err != nil {
-			return nil, err
+		complained := c.timeouts + c.others
+		failed := min(a.missing, complained)
+		if eventsFallShort := c.aboutPod >= eventLimit || len(events) == 0; eventsFallShort && (complained > 0 || kubeletAtWork && handler != wire.Exec) {
+			failed = a.missing
 		}
-		if e.journal, err = parseJournal(log); err != nil {
-			return nil, err
+		if c.others > c.timeouts {
+			p.Refused, p.Wrong = failed, min(a.arrived, complained-min(complained, failed))
+		} else {
+			p.Lost, p.Slow = failed, min(a.arrived, complained-min(complained, failed))
 		}
-		for _, event := range events {
-			if event.Reason == "Unhealthy" && event.InvolvedObject.FieldPath == "spec.containers{"+string(c)+"}" {
-				e.complaint, e.complaintAt = event.Message, event.LastTimestamp.Time
-			}
-		}
-		evidence[c], arrivals = e, append(arrivals, e.journal.arrivals)
-	}
-	for i, c := range probeChecks {
-		e := evidence[c]
-		e.siblings = slices.Delete(slices.Clone(arrivals), i, i+1)
-		evidence[c] = e
-	}
-	return evidence, nil
-}
 
-// rewritten is whether admission, such as a mesh's injector, changed where a probe goes.
-func (w *batch) rewritten(m member, wanted *corev1.Pod, c check) bool {
-	handler := func(pod *corev1.Pod) corev1.ProbeHandler {
-		for _, container := range pod.Spec.Containers {
-			if container.Name == string(c) && container.ReadinessProbe != nil {
-				return container.ReadinessProbe.ProbeHandler
-			}
+		switch unexplained := a.missing - failed; {
+		case journal.Gap:
+			p.Doubt = "the pod's log has a gap"
+		case a.arrived == 0 && pod.Latest().Container(string(handler)).Ready && a.listened > 5*bootRace:
+			p.Lost, p.Refused, p.Wrong, p.Detail = 0, 0, p.Tries, "the container is ready, though no probe reached it"
+		case handler == wire.Exec && p.Lost+p.Slow >= report.FaultyTries:
+			p.Doubt = "exec probes take over the default 1 s: the node is too busy, or its runtime is slow"
+		case p.Lost+p.Slow >= report.FaultyTries && p.Lost+p.Slow < report.FaultyTries+len(probedRoles)*a.stalls:
+			p.Doubt = tooBusy
+		case unexplained >= report.FaultyTries && p.Bad() < report.FaultyTries && (handler != wire.Exec || a.arrived < probeTries/3):
+			p.Doubt = "probes are missing, and the kubelet reports no failure: it may be too busy; look at its log"
+		default:
+			p.Tries -= unexplained
 		}
-		return corev1.ProbeHandler{}
+		paths = append(paths, p)
 	}
-	admitted, listed := w.pods.get(m.pod)
-	return listed && !equality.Semantic.DeepDerivative(handler(wanted), handler(&admitted))
+	return paths
 }

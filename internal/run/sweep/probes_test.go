@@ -1,133 +1,67 @@
 package sweep
 
 import (
-	"encoding/json"
-	"strings"
+	"slices"
 	"testing"
 	"time"
 
-	"pgregory.net/rapid"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"probe-conformance/internal/judge/timeline"
 	"probe-conformance/internal/report"
 	"probe-conformance/internal/witness/wire"
-	_ "probe-conformance/tools/seeded"
 )
 
-var epoch = time.Date(2026, 1, 1, 0, 0, 0, 0, time.UTC)
-
-func at(seconds int) time.Time { return epoch.Add(time.Duration(seconds) * time.Second) }
-
-func times(seconds ...int) []time.Time {
-	var all []time.Time
-	for _, s := range seconds {
-		all = append(all, at(s))
-	}
-	return all
-}
-
-func TestJudgeProbe(t *testing.T) {
-	const (
-		timeout = `Readiness probe failed: Get "http://10.0.0.2:8013/": context deadline exceeded`
-		refused = "Readiness probe failed: connect: connection refused"
-	)
-	listened := func(seconds int, arrivals ...int) journal {
-		return journal{booted: epoch, last: at(seconds), arrivals: times(arrivals...)}
-	}
-	busyKubelet := [][]time.Time{times(1, 3, 5, 7, 9)}
-	undecided := finding{}
-	for name, c := range map[string]struct {
-		evidence probeEvidence
-		want     finding
-	}{
-		"ready after a probe":      {probeEvidence{check: httpProbe, ready: true, journal: listened(1, 1)}, passed()},
-		"ready and not yet probed": {probeEvidence{check: tcpProbe, ready: true, journal: listened(3)}, undecided},
-		"ready and never probed":   {probeEvidence{check: tcpProbe, ready: true, journal: listened(12)}, failed(passesUnprobed, "")},
-		"dropped": {
-			probeEvidence{check: httpProbe, journal: listened(12), siblings: busyKubelet, complaint: timeout, complaintAt: at(5)},
-			failed(probesTimeOut, ""),
-		},
-		"dropped, but only just started": {
-			probeEvidence{check: httpProbe, journal: listened(8), siblings: busyKubelet, complaint: timeout, complaintAt: at(5)}, undecided,
-		},
-		"rejected": {
-			probeEvidence{check: grpcProbe, journal: listened(12), siblings: busyKubelet, complaint: refused, complaintAt: at(9)},
-			failed(probesDoNotArrive, ""),
-		},
-		"refused only while it booted": {
-			probeEvidence{check: httpProbe, journal: listened(12), siblings: busyKubelet, complaint: refused, complaintAt: at(0)}, undecided,
-		},
-		"events lost": {probeEvidence{check: httpProbe, journal: listened(31), siblings: busyKubelet}, failed(probesDoNotArrive, "")},
-		"a kubelet that probes nothing is no control": {
-			probeEvidence{check: httpProbe, journal: listened(40), siblings: [][]time.Time{times(1)}, complaint: timeout, complaintAt: at(5)}, undecided,
-		},
-		"siblings probed only before it started": {
-			probeEvidence{check: httpProbe, journal: listened(40), siblings: [][]time.Time{times(-6, -4, -2)}, complaint: timeout, complaintAt: at(5)}, undecided,
-		},
-		"a starved witness": {
-			probeEvidence{check: httpProbe, journal: journal{booted: epoch, last: at(40), stalled: true}, siblings: busyKubelet, complaint: timeout, complaintAt: at(5)},
-			undecided,
-		},
-		"exec timeouts are starvation": {
-			probeEvidence{check: execProbe, journal: listened(40), siblings: busyKubelet, complaint: "command timed out", complaintAt: at(11)}, undecided,
-		},
-		"exec is blocked": {
-			probeEvidence{check: execProbe, journal: listened(12), siblings: busyKubelet, complaint: "operation not permitted", complaintAt: at(9)},
-			failed(probesDoNotArrive, ""),
-		},
-		"answers rejected": {
-			probeEvidence{check: httpProbe, journal: listened(12, 2, 4, 6, 8), complaint: "statuscode: 503", complaintAt: at(8)}, failed(answersRejected, ""),
-		},
-		"a status that lags behind good answers": {
-			probeEvidence{check: httpProbe, journal: listened(20, 5, 7, 9, 11), complaint: refused, complaintAt: at(3)}, undecided,
-		},
-	} {
-		got := judgeProbe(c.evidence, probeWindow)
-		if got.outcome != c.want.outcome || got.symptom != c.want.symptom {
-			t.Errorf("%s: got %+v, want %+v", name, got, c.want)
-		}
-		if got.outcome == report.Failed && got.detail == "" {
-			t.Errorf("%s: a failure without evidence", name)
-		}
-	}
-}
-
-func logOf(entries ...wire.Entry) []byte {
-	var log []byte
-	for _, entry := range entries {
-		line, _ := json.Marshal(entry)
-		log = append(append(log, line...), '\n')
-	}
-	return log
-}
-
-func TestParseJournalRefusesWhatItCannotTrust(t *testing.T) {
-	boot := wire.Entry{Seq: 1, Boot: 1, Kind: wire.Booted, Time: epoch}
-	for want, log := range map[string][]byte{
-		"gap":       logOf(boot, wire.Entry{Seq: 3, Boot: 1, Kind: wire.Idle}),
-		"restarted": logOf(boot, wire.Entry{Seq: 2, Boot: 2, Kind: wire.Booted}),
-		"no start":  []byte("exec format error\n"),
-	} {
-		if _, err := parseJournal(log); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v, want an error with %q", err, want)
-		}
-	}
-}
-
-func TestParseJournalCountsProbesAndNoticesSilence(t *testing.T) {
-	rapid.Check(t, func(t *rapid.T) {
-		log := logOf(wire.Entry{Seq: 1, Boot: 1, Kind: wire.Booted, Time: epoch})
-		now, probes, silent := 0, 0, false
-		for i, gap := range rapid.SliceOf(rapid.IntRange(0, 8)).Draw(t, "gaps") {
-			now, silent = now+gap, silent || gap > 6
-			entry := wire.Entry{Seq: i + 2, Boot: 1, Kind: wire.Idle, Time: at(now)}
-			if rapid.Bool().Draw(t, "probe") {
-				entry.Kind, probes = wire.Requested, probes+1
+// probed is a pod whose HTTP probes miss these seconds, and whose other probes all arrive.
+func probed(missing []int, extra ...wire.Entry) timeline.Pod {
+	pod := timeline.Pod{Journals: map[string]timeline.Journal{}, States: []timeline.PodState{{Pod: &corev1.Pod{}}}}
+	for _, handler := range handlers {
+		entries := []wire.Entry{{Kind: wire.Booted, Time: at(0)}}
+		for second := 1; second <= 20; second++ {
+			for _, role := range probedRoles {
+				entry := wire.Entry{Kind: wire.Requested, Role: role, Time: at(second)}
+				if handler == wire.HTTP && slices.Contains(missing, second) {
+					entry.Kind = wire.Idle
+				}
+				entries = append(entries, entry)
 			}
-			log = append(append(log, logOf(entry)...), rapid.SampledFrom([]string{"", "noise\n", "{}\n"}).Draw(t, "noise")...)
 		}
-		j, err := parseJournal(log)
-		if err != nil || len(j.arrivals) != probes || j.stalled != silent || !j.last.Equal(at(now)) {
-			t.Fatalf("got %+v, %v; want %d probes, stalled %t", j, err, probes, silent)
-		}
-	})
+		pod.Journals[string(handler)] = timeline.Journal{Entries: append(entries, extra...)}
+	}
+	return pod
+}
+
+func at(second int) time.Time { return time.Unix(1e9+int64(second), 0) }
+
+func TestTheKubeletsEventsTellALostProbeFromAnUnsentOne(t *testing.T) {
+	started := corev1.Event{Reason: "Started"}
+	unhealthy := func(message string, count int32, second int) []corev1.Event {
+		when := metav1.NewTime(at(second))
+		return []corev1.Event{started, {
+			Reason: "Unhealthy", Message: message, Count: count, FirstTimestamp: when, LastTimestamp: when,
+			InvolvedObject: corev1.ObjectReference{FieldPath: "spec.containers{http}"},
+		}}
+	}
+	gaps, stall := []int{5, 9}, wire.Entry{Kind: wire.Stalled, Time: at(20), WaitedMillis: 900}
+	for name, c := range map[string]struct {
+		pod     timeline.Pod
+		events  []corev1.Event
+		outcome report.Outcome
+		counts  string
+	}{
+		"all arrive":             {probed(nil), nil, report.Passed, "none lost of 40"},
+		"a race with the start":  {probed(nil), unhealthy("connection refused", 3, 0), report.Passed, "none lost of 40"},
+		"lost":                   {probed(gaps), unhealthy("i/o timeout", 4, 9), report.Failed, "4 lost of 40"},
+		"refused":                {probed(gaps), unhealthy("connection refused", 4, 9), report.Failed, "4 refused of 40"},
+		"answered late":          {probed(nil), unhealthy("context deadline exceeded", 4, 9), report.Failed, "4 slow of 40"},
+		"answers rejected":       {probed(nil), unhealthy("statuscode: 503", 9, 9), report.Failed, "9 wrong of 40"},
+		"lost, with events off":  {probed(gaps), nil, report.Failed, "4 lost of 40"},
+		"never sent":             {probed(gaps), []corev1.Event{started}, report.Inconclusive, "none lost of 40"},
+		"late on a stalled node": {probed(nil, stall), unhealthy("i/o timeout", 4, 9), report.Inconclusive, "4 slow of 40"},
+	} {
+		http := countProbes("node", c.pod, c.events)[slices.Index(handlers, wire.HTTP)]
+		NewWithT(t).Expect(http).To(And(HaveField("Outcome()", c.outcome), HaveField("Counts()", c.counts)), name)
+	}
 }

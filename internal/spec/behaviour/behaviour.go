@@ -2,6 +2,7 @@
 package behaviour
 
 import (
+	"slices"
 	"strings"
 
 	"probe-conformance/internal/report"
@@ -53,3 +54,9 @@ func (b Behaviour) Topic() string {
 
 // SafeOnSharedCluster is whether the spec leaves every node as it is.
 func (b Behaviour) SafeOnSharedCluster() bool { return b.Needs.Node == target.Ordinary }
+
+// DependsOnNode is whether the kubelet or the runtime has a part in the behaviour beyond reporting readiness.
+// The other topics are the work of the API server, the controllers and DNS, and the sweep tries Services from every node.
+func (b Behaviour) DependsOnNode() bool {
+	return b.Cost.Pods > 0 && b.SafeOnSharedCluster() && !slices.Contains([]string{"validation", "workloads", "endpoints", "dns"}, b.Topic())
+}

@@ -3,6 +3,7 @@ package harness
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -31,6 +32,13 @@ func ClientNodes(s *target.Target) []target.Node {
 	if len(nodes) == 0 {
 		return []target.Node{{}}
 	}
+	// Each group's first node comes before any group's second.
+	rank, seen := map[string]int{}, map[string]int{}
+	for _, node := range nodes {
+		rank[node.Name] = seen[node.Group]
+		seen[node.Group]++
+	}
+	slices.SortStableFunc(nodes, func(a, b target.Node) int { return rank[a.Name] - rank[b.Name] })
 	return nodes[:min(len(nodes), MaxClients)]
 }
 
@@ -41,7 +49,7 @@ func StartClients(ctx context.Context, api kubernetes.Interface, s *target.Targe
 	for _, node := range nodes {
 		pod := fixtures.Pod("")
 		pod.GenerateName, pod.Labels = "probe-conformance-client-", s.Labels(nil)
-		s.Adapt(&pod.Spec, node.Name)
+		s.Adapt(&pod.Spec, node)
 		created, err := pods.Create(ctx, pod, metav1.CreateOptions{})
 		if err != nil {
 			return clients, fmt.Errorf("creating a client pod: %w", err)

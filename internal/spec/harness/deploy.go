@@ -14,7 +14,6 @@ import (
 	"probe-conformance/internal/judge"
 	"probe-conformance/internal/judge/timeline"
 	"probe-conformance/internal/spec/observe"
-	"probe-conformance/internal/target"
 	"probe-conformance/internal/witness/wire"
 )
 
@@ -52,10 +51,7 @@ func (s *spec) prepare(meta *metav1.ObjectMeta, pod *corev1.PodSpec) {
 }
 
 func (s *spec) adapt(pod *corev1.PodSpec) {
-	if pod.Affinity == nil {
-		target.Pin(pod, setting.Home.Name)
-	}
-	setting.Target.Adapt(pod)
+	setting.Target.Adapt(pod, setting.Home)
 	if pod.Subdomain != "" {
 		pod.Subdomain = s.FullName(pod.Subdomain)
 	}

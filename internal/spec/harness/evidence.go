@@ -41,7 +41,7 @@ func (s *spec) saveEvidence(ctx context.Context) {
 }
 
 func (s *spec) save(name string, content []byte) {
-	relative := filepath.Join("evidence", s.behaviour.ID, name)
+	relative := filepath.Join("evidence", s.behaviour.ID, setting.EvidenceFolder, name)
 	path := filepath.Join(setting.ReportDir, relative)
 	if len(content) > 0 && os.MkdirAll(filepath.Dir(path), 0o755) == nil && os.WriteFile(path, content, 0o644) == nil {
 		s.evidence = append(s.evidence, filepath.ToSlash(relative))

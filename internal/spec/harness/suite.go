@@ -24,6 +24,8 @@ type Setting struct {
 	Patience float64 `json:"patience"`
 	// ReportDir gets the evidence of failures, unless it is empty.
 	ReportDir string `json:"reportDir,omitempty"`
+	// EvidenceFolder keeps apart the runs of one behaviour on several groups of nodes.
+	EvidenceFolder string `json:"evidenceFolder,omitempty"`
 }
 
 // Update is news of a running spec. One field is set.

@@ -147,3 +147,10 @@ func (s *Session) Events(ctx context.Context, pod string) ([]corev1.Event, error
 	slices.SortStableFunc(list.Items, func(a, b corev1.Event) int { return a.LastTimestamp.Compare(b.LastTimestamp.Time) })
 	return list.Items, nil
 }
+
+// Service returns one Service's history so far.
+func (s *Session) Service(name string) timeline.Service {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return *s.services[name]
+}

@@ -57,6 +57,12 @@ func (c *Client) Resolve(ctx context.Context, resolve wire.Resolve) ([]wire.Reso
 	return reply.Answers, err
 }
 
+// Measure has the witness try several paths many times.
+func (c *Client) Measure(ctx context.Context, series []wire.Series) ([]wire.Tally, error) {
+	reply, err := call[wire.Tallies](ctx, c, wire.MeasurePath, wire.Measure{Series: series})
+	return reply.Tallies, err
+}
+
 // Close ends the port-forward.
 func (c *Client) Close() {
 	c.mu.Lock()

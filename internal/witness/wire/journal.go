@@ -21,6 +21,8 @@ const (
 	Exited EntryKind = "exit"
 	// Idle shows that the witness was alive while nothing happened.
 	Idle EntryKind = "idle"
+	// Stalled follows a time in which a measuring witness got no CPU.
+	Stalled EntryKind = "stall"
 )
 
 // Entry is one line of JSON on the container's standard output. Every boot begins by repeating the
@@ -39,10 +41,12 @@ type Entry struct {
 	// Reply describes the answer, or a rule, for a person.
 	Reply       string `json:"reply,omitempty"`
 	DelayMillis int    `json:"delayMillis,omitempty"`
-	// WaitedMillis is how long the caller of an Abandoned request stayed.
+	// WaitedMillis is how long the caller of an Abandoned request stayed, or how long a stall lasted.
 	WaitedMillis int `json:"waitedMillis,omitempty"`
 	// Closed marks a boot or rule after which these roles' TCP ports are closed, so that their probes leave no entry.
 	Closed []Role `json:"closed,omitempty"`
+	// MTU is that of the pod's network, on the boot of a measuring witness.
+	MTU int `json:"mtu,omitempty"`
 }
 
 // Request is a probe as it arrived.

@@ -1,0 +1,110 @@
+package faults
+
+import (
+	"context"
+	"fmt"
+	"net"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"probe-conformance/internal/kind"
+	"probe-conformance/internal/run/sweep"
+	"probe-conformance/internal/target"
+)
+
+// NodeScript is a fault that one script puts into a node, and another takes out. Both find the node's pod subnet in $PODS,
+// the first worker's in $FIRST, and the first DNS replica's address in $DNS.
+type NodeScript struct {
+	// Node ends the name of the node, as in "worker2". If it is empty, the fault goes into every shared node.
+	Node         string
+	Inject, Undo string
+}
+
+// Drop drops the packets that match each iptables rule, such as "OUTPUT -d $PODS -p tcp".
+func Drop(node string, rules ...string) NodeScript {
+	script := NodeScript{Node: node}
+	for _, rule := range rules {
+		script.Inject += fmt.Sprintf("iptables -w -I %s -j DROP\n", rule)
+		script.Undo += fmt.Sprintf("while iptables -w -C %[1]s -j DROP 2>/dev/null; do iptables -w -D %[1]s -j DROP; done\n", rule)
+	}
+	return script
+}
+
+// Some is the part of a rule that matches that share of packets.
+func Some(share float64) string {
+	return fmt.Sprint(" -m statistic --mode random --probability ", share)
+}
+
+// Freeze stops a program with SIGSTOP, so that it looks healthy and does nothing. A node has a process namespace of its own.
+func Freeze(node, program string) NodeScript {
+	return NodeScript{Node: node, Inject: fmt.Sprintf(`kill -STOP "$(pidof -s %s)"`, program), Undo: fmt.Sprintf(`pidof %s | xargs -r kill -CONT`, program)}
+}
+
+// BrokenExec wraps the runtime so that it can start containers, but not run commands in them.
+func BrokenExec(node string) NodeScript {
+	const runc = `runc=$(readlink -f "$(command -v runc)")` + "\n"
+	return NodeScript{Node: node, Undo: runc + `[ ! -e "$runc.real" ] || mv "$runc.real" "$runc"`, Inject: runc + `cp "$runc" "$runc.real"
+printf '#!/bin/sh\ncase " $* " in *" exec "*) echo "exec is broken" >&2; exit 255 ;; esac\nexec %s "$@"\n' "$runc.real" >"$runc.new"
+chmod +x "$runc.new"
+mv "$runc.new" "$runc"`}
+}
+
+// ClusterWide is true.
+func (NodeScript) ClusterWide() bool { return true }
+
+func (s NodeScript) inject(ctx context.Context, site Site) error { return s.run(ctx, site, s.Inject) }
+func (s NodeScript) undo(ctx context.Context, site Site) error   { return s.run(ctx, site, s.Undo) }
+
+func (s NodeScript) run(ctx context.Context, site Site, script string) error {
+	nodes := site.Target.NodesWith(target.Ordinary)
+	first, err := site.Client.CoreV1().Nodes().Get(ctx, nodes[0].Name, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	replicas, _ := sweep.FindReplicas(ctx, site.Client)
+	dns, _, _ := net.SplitHostPort(append(replicas, sweep.Replica{})[0].Address)
+	if s.Node != "" {
+		nodes = []target.Node{site.Cluster.Node(site.Cluster.Name + "-" + s.Node)}
+	}
+	for _, node := range nodes {
+		object, err := site.Client.CoreV1().Nodes().Get(ctx, node.Name, metav1.GetOptions{})
+		if err == nil {
+			_, err = node.Run(ctx, "env", "PODS="+object.Spec.PodCIDR, "FIRST="+first.Spec.PodCIDR, "DNS="+dns, "sh", "-ec", script)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// OddPool taints a node, and restarts its kubelet with a feature gate turned off.
+type OddPool struct{ Node, GateOff string }
+
+// ClusterWide is true.
+func (OddPool) ClusterWide() bool { return true }
+
+const kubeletConfig = "/var/lib/kubelet/config.yaml"
+
+func (p OddPool) inject(ctx context.Context, site Site) error {
+	return p.change(ctx, site, `[{"key": "pool", "value": "odd", "effect": "NoSchedule"}]`, fmt.Sprintf("echo 'featureGates: {%s: false}' >>%s", p.GateOff, kubeletConfig))
+}
+
+func (p OddPool) undo(ctx context.Context, site Site) error {
+	return p.change(ctx, site, "null", "sed -i '/^featureGates: {/d' "+kubeletConfig)
+}
+
+func (p OddPool) change(ctx context.Context, site Site, taints, edit string) error {
+	node := site.Cluster.Node(site.Cluster.Name + "-" + p.Node)
+	if _, err := node.Run(ctx, "sh", "-ec", edit+"; systemctl restart kubelet"); err != nil {
+		return err
+	}
+	err := kind.Settle(ctx, "the kubelet to serve", func(ctx context.Context) error {
+		return site.Client.CoreV1().RESTClient().Get().Resource("nodes").Name(node.Name).SubResource("proxy").Suffix("healthz").Do(ctx).Error()
+	})
+	if err == nil {
+		_, err = site.Client.CoreV1().Nodes().Patch(ctx, node.Name, types.MergePatchType, []byte(`{"spec": {"taints": `+taints+`}}`), metav1.PatchOptions{})
+	}
+	return err
+}

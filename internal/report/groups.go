@@ -1,0 +1,110 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/util/sets"
+
+	"probe-conformance/internal/report/escape"
+)
+
+// Group is the nodes that are alike in all that can change how probes behave.
+type Group struct {
+	Name string `json:"name"`
+	// Pool is the part of that which an upgrade leaves alone: the pool's label, the taints and the architecture.
+	Pool  string   `json:"pool"`
+	Nodes []string `json:"nodes"`
+	// NotTested is why no spec ran on the group, if none did.
+	NotTested string `json:"notTested,omitempty"`
+}
+
+// GroupRun is what became of a behaviour on one group of nodes.
+type GroupRun struct {
+	Group          string   `json:"group"`
+	Pool           string   `json:"pool"`
+	Outcome        Outcome  `json:"outcome"`
+	Message        string   `json:"message,omitempty"`
+	Symptom        string   `json:"symptom,omitempty"`
+	Bug            *Bug     `json:"knownBug,omitempty"`
+	Nodes          []string `json:"nodes,omitempty"`
+	KubeletVersion string   `json:"kubeletVersion,omitempty"`
+}
+
+// EachRun lists the behaviour's runs. A result with no groups is its own one run.
+func (r Result) EachRun() []GroupRun {
+	if len(r.Runs) > 0 {
+		return r.Runs
+	}
+	return []GroupRun{r.AsRun("", "")}
+}
+
+// AsRun is the gist of a result that comes from one group.
+func (r Result) AsRun(group, pool string) GroupRun {
+	return GroupRun{
+		Group: group, Pool: pool, Outcome: r.Outcome, Message: escape.Headline(r.Message), Symptom: r.Symptom, Bug: r.Bug,
+		Nodes: r.Nodes, KubeletVersion: r.KubeletVersion,
+	}
+}
+
+var gravestFirst = []Outcome{Failed, Inconclusive, KnownBug, Passed, Skipped}
+
+// MergeRuns makes one result of each behaviour's: the gravest, with the runs of all. They come back sorted by ID.
+func MergeRuns(results []Result) []Result {
+	results = slices.Clone(results)
+	slices.SortStableFunc(results, func(a, b Result) int {
+		return cmp.Or(strings.Compare(a.ID, b.ID), slices.Index(gravestFirst, a.Outcome)-slices.Index(gravestFirst, b.Outcome))
+	})
+	var merged []Result
+	for _, result := range results {
+		if n := len(merged) - 1; n >= 0 && merged[n].ID == result.ID {
+			merged[n].Runs, merged[n].Evidence = slices.Concat(merged[n].Runs, result.Runs), slices.Concat(merged[n].Evidence, result.Evidence)
+		} else {
+			merged = append(merged, result)
+		}
+	}
+	return merged
+}
+
+// Groups names those on which the behaviour had the outcome that the result shows.
+func (r Result) Groups() string {
+	var names []string
+	for _, run := range r.Runs {
+		if run.Outcome == r.Outcome {
+			names = append(names, run.Group)
+		}
+	}
+	return strings.Join(names, "; ")
+}
+
+// Coverage says, a line for each, what ran on each group of nodes and which nodes were not looked at.
+func (r *Report) Coverage() []string {
+	var lines []string
+	for _, group := range r.Groups {
+		ran, used := &Report{}, sets.New[string]()
+		for _, result := range r.Results {
+			for _, run := range result.Runs {
+				if run.Group == group.Name {
+					ran.Results = append(ran.Results, Result{Outcome: run.Outcome})
+					used.Insert(run.Nodes...)
+				}
+			}
+		}
+		what := cmp.Or(group.NotTested, ran.Tally())
+		if used.Len() > 0 {
+			what += ", on " + Abridge(sets.List(used), mostNamesShown)
+		}
+		lines = append(lines, fmt.Sprintf("%s (%s): %s", group.Name, Count(len(group.Nodes), "node"), what))
+	}
+	byReason := map[string][]string{}
+	for _, node := range slices.Concat(r.NodesWith(Skipped), r.NodesWith(Inconclusive)) {
+		byReason[node.Diagnosis] = append(byReason[node.Diagnosis], node.Name)
+	}
+	for _, reason := range slices.Sorted(maps.Keys(byReason)) {
+		lines = append(lines, Abridge(byReason[reason], mostNamesShown)+": "+reason)
+	}
+	return lines
+}
