@@ -20,12 +20,15 @@ RUN_FLAGS = $(call option,focus,FOCUS) $(call option,skip,SKIP) $(call option,re
 
 .DEFAULT_GOAL := build
 .DELETE_ON_ERROR:
-.PHONY: help e2e bench docs matrix prove track-record build test lint install dist clean
+.PHONY: help announce e2e bench docs matrix prove track-record build test lint install dist clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
-e2e: build ## Run the suite on new kind clusters [K8S= FOCUS= SKIP= CONFIG= KEEP=1 STRICT=1 REPORT_DIR= NODE_IMAGE= ARGS=]
+announce:
+	@echo "Building the suite, to run it on new kind clusters. The first build takes about 7 minutes on two cores, and later ones seconds."
+
+e2e: announce build ## Run the suite on new kind clusters [K8S= FOCUS= SKIP= CONFIG= KEEP=1 STRICT=1 REPORT_DIR= NODE_IMAGE= ARGS=]
 	@exec $(BIN) e2e $(call option,k8s,K8S) $(call option,config,CONFIG) $(call option,node-image,NODE_IMAGE) $(call switch,keep,KEEP) $(RUN_FLAGS) $(value ARGS)
 
 prove: build bin/fault-webhook ## Check that the suite catches known bugs and injected faults [CASE=name,name REPORT_DIR=]
@@ -51,11 +54,11 @@ docs: ## Write docs/behaviours.md from the specs and the list of known bugs
 	go test ./tools/catalog -update
 
 build: $(WITNESSES) ## Build bin/probe-conformance
-	go build -buildvcs=false -ldflags '$(LDFLAGS)' -o $(BIN) ./cmd/probe-conformance
+	@go build -buildvcs=false -ldflags '$(LDFLAGS)' -o $(BIN) ./cmd/probe-conformance
 
 # The image's tag is a hash of these files, so nothing about the machine or the checkout may reach them.
 internal/witness/image/bin/witness-%: $(WITNESS_SOURCES)
-	GOOS=linux GOARCH=$* GOAMD64=v1 GOARM64=v8.0 go build -trimpath -buildvcs=false -ldflags '-s -w -buildid=' -o $@ ./images/witness
+	@GOOS=linux GOARCH=$* GOAMD64=v1 GOARM64=v8.0 go build -trimpath -buildvcs=false -ldflags '-s -w -buildid=' -o $@ ./images/witness
 
 test: $(WITNESSES) ## Run the project's own tests, which need no cluster
 	go test ./...

@@ -61,7 +61,7 @@ func (h *Host) NodeImage(ctx context.Context, version release.Version, override 
 	if err := nodeimage.CheckHost(); err != nil {
 		return NodeImage{}, fmt.Errorf("%w, and no node image can be built because %w: choose a version that kind publishes, give an image with --node-image, or run as root on Debian with Go installed", unavailable, err)
 	}
-	h.progress.Step("Node image: building Kubernetes %s here, because %v. The first build takes about 10 minutes on two cores, and is cached", version, unavailable)
+	h.progress.Step("Node image: building Kubernetes %s here, because %v. The first build takes about 5 minutes on two cores, and is cached", version, unavailable)
 	name, err := nodeimage.Builder{Cache: h.cache, Engine: h.engine, Progress: h.progress}.Build(ctx, version)
 	if err != nil {
 		return NodeImage{}, err

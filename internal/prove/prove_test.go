@@ -38,7 +38,7 @@ var (
 	}
 	aReplay   = Case{Name: "bug", Bad: Setup{Version: "1.21.0"}, Good: shared, Catchers: "a/named", Symptom: "right", Also: "a/.*"}
 	aFault    = Case{Name: "fault", Fault: faults.Admission("fault"), Catchers: "a/named", Also: "a/.*"}
-	aWideOne  = Case{Name: "wide", Fault: faults.FrozenKubeProxy{}, Catchers: "a/named-too", Blunt: true}
+	aWideOne  = Case{Name: "wide", Fault: faults.Freeze("", "kube-proxy"), Catchers: "a/named-too", Blunt: true}
 	aHarmless = Case{Name: "harmless", Fault: faults.Admission("harmless"), Also: ".*"}
 )
 

@@ -42,9 +42,11 @@ func (s *Server) measure(command wire.Measure) (wire.Tallies, error) {
 	tick := time.NewTicker(tryInterval)
 	defer tick.Stop()
 	var trying sync.WaitGroup
+	began := time.Now()
 	for n := range most {
 		for i, series := range command.Series {
 			if n < len(tries[i]) {
+				time.Sleep(time.Until(began.Add(time.Duration(n*series.IntervalMillis) * time.Millisecond)))
 				<-tick.C
 				trying.Go(func() { tries[i][n] = tryOnce(series, names) })
 			}

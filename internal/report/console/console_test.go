@@ -93,8 +93,6 @@ cp       left out  -     -
 
 worker2: its kubelet's network probes time out
     http: context deadline exceeded
-
-cp: cordoned
 `
 	g.Expect(printed(func(c *Console) { c.Nodes(&report.Report{Nodes: nodes}) })).To(Equal(want))
 	coloured := printed(func(c *Console) {

@@ -62,7 +62,7 @@ func TestRunNamesWhatDidNotPass(t *testing.T) {
 	r := reporttest.Mixed()
 	r.Nodes = []report.NodeResult{reporttest.Node("worker2", report.Failed)}
 	NewWithT(t).Expect(Run(r)).To(And(
-		ContainSubstring("**✕ Failed.** 1 required behaviour did not hold"),
+		ContainSubstring("**✕ Failed.** 1 node failed the sweep; 1 required behaviour did not hold"),
 		ContainSubstring("- startup/reruns: why startup/reruns did not pass\n"),
 		ContainSubstring("- [Startup probes are skipped](<https://example.com/bugs/1>), in 1.21.0 to 1.21.1\n  - exec/timeout"),
 		ContainSubstring("| worker2 | broken | its kubelet's network probes time out |"),

@@ -136,7 +136,7 @@ func TestInABrowser(t *testing.T) {
 
 	t.Run("the keyboard reads the timeline, filters and opens", func(t *testing.T) {
 		p := openRun(t, mixed, "")
-		p.tabTo(".target")
+		p.tabTo(".viewport")
 		p.press(input.ArrowRight)
 		p.Expect(p.visible("figure output")).To(Equal([]string{"8.00s · slow/app · boot 2 · liveness · ▲ wrong: passed"}))
 		p.press(input.ArrowLeft)

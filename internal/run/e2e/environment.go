@@ -100,17 +100,17 @@ func (e *environment) announce(r *run.Run) {
 	}
 	r.Console.Target("Checking %s of probes on %s, with the %s config (run %s)", report.Count(len(r.Behaviours), "behaviour"), subject, e.Config, r.Report.RunID)
 	r.Console.Step("This makes %s, runs the specs there and writes a report to %s. Expect about %s on two cores, once the node image is at hand.",
-		report.Count(len(e.topologies), "kind cluster"), r.Dir, report.Count(expectedMinutes(r.Behaviours), "minute"))
+		report.Count(len(e.topologies), "kind cluster"), r.Dir, report.Count(expectedMinutes(r.Behaviours, len(e.topologies)), "minute"))
 }
 
 // expectedMinutes allows for the clusters, and then for the pods, whose starts are what fills the cores.
-func expectedMinutes(behaviours []behaviour.Behaviour) int {
-	const clusterSeconds, secondsPerPod = 80, 1.3
+func expectedMinutes(behaviours []behaviour.Behaviour, clusters int) int {
+	const secondsPerCluster, secondsPerPod = 60, 1.5
 	pods, longest := 0, 0
 	for _, b := range behaviours {
 		pods, longest = pods+b.Cost.Pods, max(longest, b.Cost.Seconds)
 	}
-	return int(math.Round((clusterSeconds + max(float64(longest), secondsPerPod*float64(pods))) / 60))
+	return int(math.Round((float64(clusters*secondsPerCluster) + max(float64(longest), secondsPerPod*float64(pods))) / 60))
 }
 
 func (e *environment) CleanUp(_ context.Context, r *run.Run) error {

@@ -73,6 +73,8 @@ type batch struct {
 	*Sweep
 	cluster  cluster
 	replicas []Replica
+	// sharedIntervalMillis paces the tries that go to the backends and to DNS.
+	sharedIntervalMillis int
 
 	mu    sync.Mutex
 	paths []report.Path
@@ -177,7 +179,8 @@ func (b *batch) measure(ctx context.Context, from *member, controlPort, count in
 	}
 	series := make([]wire.Series, len(trials))
 	for i, t := range trials {
-		series[i], series[i].Count = t.series, count
+		series[i] = t.series
+		series[i].Count, series[i].IntervalMillis = count, b.sharedIntervalMillis
 	}
 	began := time.Now()
 	tallies, err := b.cluster.Measure(ctx, from.pod, controlPort, series)

@@ -18,6 +18,9 @@ const flowLoss = "flow-loss"
 // A node can explain its links in one direction if none of those is clean.
 func (d *diagnosis) blameLinks(probes map[string][]*path) {
 	all := d.byKind[report.PodPath]
+	for _, paths := range groupBy(all, func(p *path) string { return p.From + " " + p.To }) {
+		poolVariants(paths)
+	}
 	from, to := groupBy(all, source), groupBy(all, destination)
 	explainers := map[*path][]string{}
 	nodes := slices.Sorted(maps.Keys(probes))
@@ -57,6 +60,12 @@ func (d *diagnosis) blameLinks(probes map[string][]*path) {
 		d.blameLoss(report.NodeCulprit, []string{node}, telling)
 		explain(unexplained(explained[node]), len(d.faults)-1)
 	}
+	for _, node := range culprits {
+		// A loss of flows hits every variant, also one that by chance showed it with only some peers.
+		if fault, lossy := d.lossy[link{from: node}]; lossy && d.faults[fault].Cause == flowLoss {
+			explain(unexplained(touching(node)), fault)
+		}
+	}
 
 	pairs := groupBy(keep(unexplained(all), func(p *path) bool { return len(explainers[p]) == 0 || len(nodes) == 2 }), func(p *path) string {
 		return min(p.From, p.To) + " " + max(p.From, p.To)
@@ -66,6 +75,17 @@ func (d *diagnosis) blameLinks(probes map[string][]*path) {
 	}
 	if rest := unexplained(all); len(rest) > 0 {
 		d.blameLoss(report.UnknownCulprit, sets.List(sets.New(distinct(rest, source)...).Insert(distinct(rest, destination)...)), rest)
+	}
+}
+
+// poolVariants judges a link as a whole where a small loss is spread over its variants, and so makes only some of them fail.
+func poolVariants(paths []*path) {
+	judged := keep(paths, func(p *path) bool { return p.outcome.Judged() })
+	lossy := keep(judged, func(p *path) bool { return p.Bad() > 0 })
+	if 2*len(lossy) > len(paths) && rate(lossy) < 0.1 {
+		for _, p := range judged {
+			p.outcome = report.Failed
+		}
 	}
 }
 
@@ -86,10 +106,10 @@ func explainable(paths []*path, peer func(*path) string) (failed []*path) {
 			lowest = min(lowest, rate([]*path{p}))
 		}
 		// The other peers are pooled, so that many nearly clean paths clear a node as one clean one would.
-		others := keep(paths, func(p *path) bool {
-			return p.outcome == report.Passed && !slices.Contains(distinct(bad, peer), peer(p))
-		})
-		if len(cleared(others, lowest)) == 0 && (len(others) == 0 || len(distinct(bad, peer)) > 1 && !clears(sum(others), lowest)) {
+		failing := distinct(bad, peer)
+		others := keep(paths, func(p *path) bool { return !slices.Contains(failing, peer(p)) })
+		passed := keep(others, func(p *path) bool { return p.outcome == report.Passed })
+		if len(others) == 0 || len(failing) > 1 && len(cleared(passed, lowest)) == 0 && !clears(sum(passed), lowest) {
 			failed = append(failed, bad...)
 		}
 	}

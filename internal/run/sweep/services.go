@@ -32,6 +32,8 @@ const (
 
 // measureServices swaps which backend is ready, and measures how each node's Service routing and DNS, and each DNS replica, follow.
 func (b *batch) measureServices(ctx context.Context, members []*member, links []report.Path) {
+	// Every node sends to the same backend and name servers, so each sends more slowly in a large batch.
+	b.sharedIntervalMillis = max(15, 2*len(members))
 	pair, err := b.deployBackends(ctx, members, links)
 	if err == nil {
 		b.prime(ctx, members, pair)

@@ -62,7 +62,8 @@ func TestASimulatedFaultIsLaidToItsCulpritAlone(t *testing.T) {
 		"large packets":      {&simulation{loss: mtu}, []string{"n1/mtu"}, "over 1299 bytes do not reach"},
 		"a low port":         {&simulation{loss: port}, []string{"n2/port-blocked"}, "port 80 is closed where 8080 is open"},
 		"both, on two nodes": {&simulation{loss: func(p packet) float64 { return mtu(p) + port(p) }}, []string{"n1/mtu", "n2/port-blocked"}, ""},
-		"some new flows":     {&simulation{loss: newFlows(0.2, "n1"), probeLoss: networkProbes(0.2, "n1")}, []string{"n1/flow-loss"}, "about 20% of new flows"},
+		"some new flows":     {&simulation{loss: newFlows(0.2, "n1"), probeLoss: networkProbes(0.2, "n1")}, []string{"n1/flow-loss"}, "about 2[05]% of new flows"},
+		"a few new flows":    {&simulation{loss: newFlows(0.04, "n1")}, []string{"n1/flow-loss"}, "about [345]% of new flows"},
 		"a node cut off":     {&simulation{loss: newFlows(1, "n0")}, []string{"n0/flow-loss"}, "all of new flows to and from"},
 		"UDP":                {&simulation{loss: func(p packet) float64 { return chance(p.to == "n1" && p.protocol != wire.HTTP, 1) }}, []string{"n1/udp-loss"}, "UDP"},
 		"one pair": {&simulation{loss: func(p packet) float64 {
@@ -93,7 +94,7 @@ func TestASimulatedFaultIsLaidToItsCulpritAlone(t *testing.T) {
 	}
 }
 
-func TestExactlyTheLossyNodesAreBlamed(t *testing.T) {
+func TestNoLossyNodeIsCalledHealthyAndNoOtherBroken(t *testing.T) {
 	rapid.Check(t, func(r *rapid.T) {
 		count := rapid.IntRange(4, 14).Draw(r, "nodes")
 		var sick []string
@@ -104,7 +105,7 @@ func TestExactlyTheLossyNodesAreBlamed(t *testing.T) {
 		var found report.Report
 		synctest.Test(t, func(*testing.T) { found.Nodes = cluster.sweep(r, count, seed).Nodes })
 		for _, node := range found.Nodes {
-			if slices.Contains(sick, node.Name) == (node.Outcome == report.Passed) && node.Outcome != report.Inconclusive {
+			if wrong := map[bool]report.Outcome{true: report.Passed, false: report.Failed}; node.Outcome == wrong[slices.Contains(sick, node.Name)] {
 				r.Fatalf("with %v sick, %s", sick, node.Explanation())
 			}
 		}

@@ -68,7 +68,7 @@ func (d *diagnosis) check(node, name string, paths []*path) report.NodeCheck {
 		return report.NodeCheck{Name: name, Outcome: report.Failed, Detail: strings.TrimSuffix(total.Counts()+": "+total.Detail, ": ")}
 	case len(doubtful) > 0:
 		return report.NodeCheck{Name: name, Outcome: report.Inconclusive, Detail: cmp.Or(doubtful[0].Doubt, "it was not tried")}
-	case len(passed) > 0:
+	case len(passed) > 0 && (len(failed) == 0 || name == string(report.PodPath)):
 		weakest := slices.MaxFunc(passed, func(a, b *path) int { return cmp.Or(b.Tries-a.Tries, a.Bad()-b.Bad()) })
 		total := sum(passed)
 		return report.NodeCheck{Name: name, Outcome: report.Passed, Detail: fmt.Sprintf("%s, with a delay of at most %.0f ms; that rules out %.0f%% loss on any path",

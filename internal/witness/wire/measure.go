@@ -21,6 +21,8 @@ type Series struct {
 	// Address is host:port. For DNS it may be empty, for the pod's own name server.
 	Address string `json:"address,omitempty"`
 	Count   int    `json:"count"`
+	// IntervalMillis is the least time between the starts of two tries.
+	IntervalMillis int `json:"intervalMillis,omitempty"`
 	// RequestBytes and ReplyBytes pad a body or, over UDP, the whole IP packet to that size.
 	RequestBytes int `json:"requestBytes,omitempty"`
 	ReplyBytes   int `json:"replyBytes,omitempty"`
