@@ -104,8 +104,8 @@ func create(ctx context.Context, host *kind.Host, options Options) ([]*kind.Clus
 func disagree(first, later []report.Result, busy bool) []string {
 	var differences []string
 	for i, result := range later {
-		excused := busy && result.Outcome == report.Inconclusive
-		if result.Outcome == report.Failed || result.Outcome != first[i].Outcome && !excused {
+		tolerated := busy && result.Outcome == report.Inconclusive
+		if result.Outcome == report.Failed || result.Outcome != first[i].Outcome && !tolerated {
 			differences = append(differences, fmt.Sprintf("%s: %s, and %s in the first run. %s", result.ID, result.Outcome, first[i].Outcome, result.Message))
 		}
 	}

@@ -20,7 +20,7 @@ import (
 const (
 	// A handler that loses 10% passes this many probes once in 45 times.
 	probeTries = 36
-	// moreProbeTries tell one or two stray failures from a fault.
+	// moreProbeTries tell one or two chance failures from a fault.
 	moreProbeTries = 80
 	probePatience  = 60 * time.Second
 	// A probe that races a container's start may fail without fault.
@@ -165,12 +165,22 @@ func countProbes(node string, pod timeline.Pod, events []corev1.Event) []report.
 			p.Doubt = "exec probes take over the default 1 s: the node is too busy, or its runtime is slow"
 		case p.Lost+p.Slow >= report.FaultyTries && p.Lost+p.Slow < report.FaultyTries+len(probedRoles)*a.stalls:
 			p.Doubt = tooBusy
-		case unexplained >= report.FaultyTries && p.Bad() < report.FaultyTries && (handler != wire.Exec || a.arrived < probeTries/3):
+		case unexplained >= report.FaultyTries && p.Bad() < report.FaultyTries && (handler != wire.Exec || a.arrived < fewestTries(handler)):
 			p.Doubt = "probes are missing, and the kubelet reports no failure: it may be too busy; look at its log"
+		case p.Bad() < report.FaultyTries && p.Tries-unexplained < fewestTries(handler):
+			p.Doubt = "too few probes were seen to judge by: the pod's log stopped, or the node is too busy"
 		default:
 			p.Tries -= unexplained
 		}
 		paths = append(paths, p)
 	}
 	return paths
+}
+
+// fewestTries is less for exec probes, which take their time on a busy node.
+func fewestTries(handler wire.Protocol) int {
+	if handler == wire.Exec {
+		return probeTries / 3
+	}
+	return probeTries
 }

@@ -33,6 +33,13 @@ func probed(missing []int, extra ...wire.Entry) timeline.Pod {
 	return pod
 }
 
+func cutShort(pod timeline.Pod) timeline.Pod {
+	for name, journal := range pod.Journals {
+		pod.Journals[name] = timeline.Journal{Entries: journal.Entries[:11]}
+	}
+	return pod
+}
+
 func at(second int) time.Time { return time.Unix(1e9+int64(second), 0) }
 
 func TestTheKubeletsEventsTellALostProbeFromAnUnsentOne(t *testing.T) {
@@ -58,6 +65,7 @@ func TestTheKubeletsEventsTellALostProbeFromAnUnsentOne(t *testing.T) {
 		"answered late":          {probed(nil), unhealthy("context deadline exceeded", 4, 9), report.Failed, "4 slow of 40"},
 		"answers rejected":       {probed(nil), unhealthy("statuscode: 503", 9, 9), report.Failed, "9 wrong of 40"},
 		"lost, with events off":  {probed(gaps), nil, report.Failed, "4 lost of 40"},
+		"the log stops early":    {cutShort(probed(nil)), nil, report.Inconclusive, "none lost of 10"},
 		"never sent":             {probed(gaps), []corev1.Event{started}, report.Inconclusive, "none lost of 40"},
 		"late on a stalled node": {probed(nil, stall), unhealthy("i/o timeout", 4, 9), report.Inconclusive, "4 slow of 40"},
 	} {

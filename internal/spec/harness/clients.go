@@ -26,7 +26,7 @@ type Client struct {
 	Node string `json:"node"`
 }
 
-// ClientNodes are where a stage's clients go. An empty name leaves the choice to the scheduler.
+// ClientNodes are where a cluster's clients go. An empty name leaves the choice to the scheduler.
 func ClientNodes(s *target.Target) []target.Node {
 	nodes := s.NodesWith(target.Ordinary)
 	if len(nodes) == 0 {
