@@ -15,7 +15,7 @@ PLATFORMS       := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 # $(call switch,flag,VARIABLE) passes a flag that has no value.
 option = $(if $(value $2),--$1='$(subst ','\'',$(value $2))')
 switch = $(if $(filter-out 0 false no,$(value $2)),--$1)
-unexport FOCUS SKIP REPORT_DIR
+unexport SCENARIOS FOCUS SKIP REPORT_DIR
 RUN_FLAGS = $(call option,focus,FOCUS) $(call option,skip,SKIP) $(call option,report-dir,REPORT_DIR) $(call switch,strict,STRICT)
 
 .DEFAULT_GOAL := build
@@ -47,8 +47,8 @@ bin/meddler: bin/fault-webhook
 matrix: build ## Run e2e on each cell of matrix.json, or on each version given [K8S="1.33.4 1.34.3" CONFIG= FOCUS= SKIP= STRICT=1 REPORT_DIR= ARGS=]
 	@exec $(BIN) matrix $(call option,k8s,K8S) $(call option,config,CONFIG) $(RUN_FLAGS) $(value ARGS)
 
-bench: build ## Measure the shared-cluster specs, run after run, on one kind cluster; or the sweep; or two builds' gates [K8S= RUNS=10 BUSY_RUNS=3 SWEEPS= AGAINST= REPORT_DIR=]
-	@exec $(BIN) bench $(call option,k8s,K8S) $(call option,runs,RUNS) $(call option,busy-runs,BUSY_RUNS) $(call option,sweeps,SWEEPS) $(call option,against,AGAINST) $(call option,report-dir,REPORT_DIR)
+bench: build $(if $(value SCENARIOS),bin/fault-webhook) ## Measure on one kind cluster: the specs, run after run; the sweep; the gate under policies and disturbances; or two builds' gates [K8S= RUNS=10 BUSY_RUNS=3 SWEEPS= SCENARIOS= AGAINST= REPORT_DIR=]
+	@exec $(BIN) bench $(call option,k8s,K8S) $(call option,runs,RUNS) $(call option,busy-runs,BUSY_RUNS) $(call option,sweeps,SWEEPS) $(call option,scenarios,SCENARIOS) $(call option,against,AGAINST) $(call option,report-dir,REPORT_DIR)
 
 docs: ## Write docs/behaviours.md from the specs and the list of known bugs
 	go test ./tools/catalog -update

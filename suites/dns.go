@@ -50,7 +50,7 @@ var _ = Describe("dns", func() {
 		})
 
 	It("A pod with no readiness probe gets its name",
-		Behaviour("dns/resolves-without-probe", Documented(dnsDocs+"#pod-s-hostname-and-subdomain-fields"), Story, WithClients, Lasting(35)),
+		Behaviour("dns/resolves-without-probe", Documented(dnsDocs+"#pod-s-hostname-and-subdomain-fields"), Story, WithClients, Lasting(35), AboutMissingProbe),
 		func(ctx SpecContext) {
 			peers := h.Expose(ctx, Headless("peers"))
 			member := h.LaunchSet(ctx, Members(Without(Readiness)))[0]

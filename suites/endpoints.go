@@ -103,7 +103,7 @@ var _ = Describe("endpoints", func() {
 		})
 
 	It("A UDP flow leaves a pod that turns unready, although the client keeps its port",
-		Behaviour("endpoints/udp-flow-moves", Documented(udpFix), WithClients, Pods(2), Lasting(14)),
+		Behaviour("endpoints/udp-flow-moves", Observed(udpFix), WithClients, Pods(2), Lasting(14)),
 		func(ctx SpecContext) {
 			web := h.Expose(ctx, Service("web", OverUDP))
 			first, second := h.DeployPair(ctx, Pod("first", HTTP(Readiness)), Pod("second", HTTP(Readiness).Answering(Failing)))

@@ -16,7 +16,7 @@ import (
 
 var _ = Describe("events and metrics", func() {
 	It("Each kind of failed probe, even below its threshold, records a Warning event, Unhealthy, that names the kind",
-		Behaviour("events/unhealthy", Documented(taskDocs+"#define-a-liveness-command")),
+		Behaviour("events/unhealthy", Observed(taskDocs+"#define-a-liveness-command")),
 		func(ctx SpecContext) {
 			// The kubelet rate-limits a pod's Warning events, so each probe fails once only.
 			pod := h.Deploy(ctx, Pod("web",
@@ -29,7 +29,7 @@ var _ = Describe("events and metrics", func() {
 		})
 
 	It("A kill by a probe records a Normal event, Killing, that names the kind of probe",
-		Behaviour("events/killing", Documented(taskDocs+"#define-a-liveness-command"), Lasting(18)),
+		Behaviour("events/killing", Observed(taskDocs+"#define-a-liveness-command"), Lasting(18)),
 		func(ctx SpecContext) {
 			pod := h.Deploy(ctx, Pod("web", HTTP(Startup).FailureThreshold(3), InBoot(1, Startup, Failing), HTTP(Liveness), InBoot(2, Liveness, Failing)))
 

@@ -62,7 +62,7 @@ var _ = Describe("grpc", func() {
 		})
 
 	It("A probe is plaintext by default, so a server that speaks only TLS fails it",
-		Behaviour("grpc/plaintext-by-default", Documented(probeDocs+"#grpc-probes"), Using(wire.GRPC)),
+		Behaviour("grpc/plaintext-by-default", Observed(probeDocs+"#grpc-probes"), Using(wire.GRPC)),
 		func(ctx SpecContext) {
 			pod := h.Deploy(ctx, Pod("web", GRPC(Readiness).Timeout(1).ServedBy("grpcs:8003"), GRPC(Liveness)))
 

@@ -66,7 +66,7 @@ var _ = Describe("http", func() {
 		})
 
 	It("A path that is only a query gets its leading slash, and variables in a path are not expanded",
-		Behaviour("http/query-is-literal", Documented(queryChange), Story, Lasting(6)),
+		Behaviour("http/query-is-literal", Observed(queryChange), Story, Lasting(6)),
 		func(ctx SpecContext) {
 			pod := h.Deploy(ctx, Pod("web", Env("TOKEN", "expanded"),
 				HTTP(Readiness).Path("?token=abc"), HTTP(Liveness).Path("/?token=${TOKEN}&t=$(TOKEN)")))

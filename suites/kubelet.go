@@ -45,7 +45,7 @@ var _ = Describe("kubelet", func() {
 		})
 
 	It("Across a kubelet restart an unready pod stays unready until a probe passes, and no healthy container is restarted",
-		Behaviour("kubelet/restart-keeps-pod-unready", Documented(keps+"4781"), OnTaintedNode, Lasting(25)),
+		Behaviour("kubelet/restart-keeps-pod-unready", Observed(keps+"4781"), OnTaintedNode, Lasting(25)),
 		func(ctx SpecContext) {
 			node := h.HeldNode()
 			pod := h.Deploy(ctx, Pod("web", HTTP(Readiness).FailureThreshold(5).Answering(Failing), HTTP(Liveness), node.Hosting()))

@@ -15,7 +15,7 @@ import (
 
 var _ = Describe("readiness", func() {
 	It("A container with no readiness probe is ready once it has started",
-		Behaviour("readiness/ready-without-probe", Documented(probeDocs)),
+		Behaviour("readiness/ready-without-probe", Documented(probeDocs), AboutMissingProbe),
 		func(ctx SpecContext) {
 			pod := h.Deploy(ctx, Pod("web", HTTP(Startup).Answering(Failing)))
 			Eventually(ctx, pod).Should(Stay(Unready, 2, Startup))

@@ -49,20 +49,21 @@ var _ = Describe("validation", func() {
 	}
 	for _, rule := range []struct {
 		id, promise string
+		basis       Trait
 		flaws       []flaw
 	}{
-		{"one-handler", "A probe needs exactly one handler", []flaw{
+		{"one-handler", "A probe needs exactly one handler", Documented(probeDocs), []flaw{
 			{"no handler", "", edited(func(p *corev1.Probe) { p.HTTPGet = nil })},
 			{"two handlers", "", edited(func(p *corev1.Probe) { p.TCPSocket = &corev1.TCPSocketAction{Port: p.HTTPGet.Port} })},
 		}},
-		{"no-negative-numbers", "Negative delays, periods, timeouts and thresholds are refused", []flaw{
+		{"no-negative-numbers", "Negative delays, periods, timeouts and thresholds are refused", Documented(probeDocs), []flaw{
 			{"a negative delay", ".initialDelaySeconds", edited(func(p *corev1.Probe) { p.InitialDelaySeconds = -1 })},
 			{"a negative period", ".periodSeconds", edited(func(p *corev1.Probe) { p.PeriodSeconds = -1 })},
 			{"a negative timeout", ".timeoutSeconds", edited(func(p *corev1.Probe) { p.TimeoutSeconds = -1 })},
 			{"a negative successThreshold", ".successThreshold", edited(func(p *corev1.Probe) { p.SuccessThreshold = -1 })},
 			{"a negative failureThreshold", ".failureThreshold", edited(func(p *corev1.Probe) { p.FailureThreshold = -1 })},
 		}},
-		{"malformed-handlers", "Bad ports, schemes and header names, and an empty command, are refused", []flaw{
+		{"malformed-handlers", "Bad ports, schemes and header names, and an empty command, are refused", Observed(validationCode), []flaw{
 			{"port 0", ".httpGet.port", func(role wire.Role) Probe { return HTTP(role).Port("0") }},
 			{"port 65536", ".tcpSocket.port", func(role wire.Role) Probe { return TCP(role).Port("65536") }},
 			{"a malformed port name", ".httpGet.port", func(role wire.Role) Probe { return HTTP(role).Port("Not_A_Name") }},
@@ -72,7 +73,7 @@ var _ = Describe("validation", func() {
 		}},
 	} {
 		It(rule.promise,
-			Behaviour("validation/"+rule.id, Documented(probeDocs), DryRunOnly),
+			Behaviour("validation/"+rule.id, rule.basis, DryRunOnly),
 			func(ctx SpecContext) {
 				for _, role := range ProbeRoles {
 					Expect(h.DryRun(ctx, "a sound probe", HTTP(role))).To(BeAdmitted())

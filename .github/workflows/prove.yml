@@ -29,3 +29,23 @@ jobs:
           path: reports/prove
           overwrite: true
           retention-days: 30
+
+  gate:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 120
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/setup
+      - run: make bench SWEEPS=20 BUSY_RUNS=10 REPORT_DIR=reports/gate
+      - run: make bench SCENARIOS=. REPORT_DIR=reports/gate
+      - uses: actions/upload-artifact@v6
+        if: always()
+        with:
+          name: gate
+          path: |
+            reports/gate/**/report.json
+            reports/gate/**/index.html
+          overwrite: true
+          retention-days: 30

@@ -1,6 +1,9 @@
 package cli
 
 import (
+	"fmt"
+	"regexp"
+
 	"github.com/spf13/cobra"
 
 	"probe-conformance/internal/kind/release"
@@ -13,7 +16,7 @@ import (
 
 func newBenchCommand(s streams) *cobra.Command {
 	var options bench.Options
-	var kubernetes string
+	var kubernetes, scenarios string
 	cmd := &cobra.Command{
 		Use:    "bench",
 		Short:  "Measure the suite's time, memory and steadiness on a new kind cluster",
@@ -23,6 +26,12 @@ func newBenchCommand(s streams) *cobra.Command {
 			if options.Version, err = release.Parse(kubernetes); err != nil {
 				return err
 			}
+			if scenarios != "" {
+				if options.Scenarios, err = regexp.Compile(scenarios); err != nil {
+					return fmt.Errorf("--scenarios %q is not a regular expression: give . for all", scenarios)
+				}
+			}
+			options.Webhook = builtWebhook
 			if options.Dir, err = output.PrepareDir(options.Dir); err != nil {
 				return err
 			}
@@ -39,6 +48,7 @@ func newBenchCommand(s streams) *cobra.Command {
 	flags.UintVar(&options.BusyRuns, "busy-runs", 3, "further runs beside a busy loop")
 	flags.UintVar(&options.Sweeps, "sweeps", 0, "measure this many healthy and lossy sweeps, and --busy-runs busy ones, in place of the specs")
 	flags.StringVar(&options.Against, "against", "", "time the gate of this other `binary` beside this one's, in place of the specs")
+	flags.StringVar(&scenarios, "scenarios", "", "run the gate under the policies and disturbances whose names match this `regexp`, in place of the specs")
 	flags.IntVar(&options.Procs, "procs", 0, "specs at once, if not the default")
 	flags.StringVar(&options.Dir, "report-dir", "", "`folder` for the runs' reports")
 	return cmd

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"encoding/json"
+
 	"github.com/spf13/cobra"
 
 	"probe-conformance/internal/report/console"
@@ -8,7 +10,8 @@ import (
 )
 
 func newCompareCommand(s streams) *cobra.Command {
-	return &cobra.Command{
+	var as format
+	cmd := &cobra.Command{
 		Use:   "compare OLD NEW",
 		Short: "List what got worse, and what got better, between two saved runs",
 		Long: `List what is newly failing, no longer tested, still failing and fixed, and what changed in the cluster.
@@ -25,11 +28,17 @@ Exit status: 0 no regression; 1 a required behaviour newly fails, or more nodes 
 				return err
 			}
 			compared := runs[1].Saved().Against(runs[0])
-			console.New(s.Out).Comparison(compared)
+			if as == asText {
+				console.New(s.Out).Comparison(compared)
+			} else if err := json.NewEncoder(s.Out).Encode(compared.Answer()); err != nil {
+				return err
+			}
 			if err := output.Publish(compared); err != nil {
 				return err
 			}
 			return exitWith(compared.Verdict().Status)
 		},
 	}
+	registerOutput(cmd, &as)
+	return cmd
 }

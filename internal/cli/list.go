@@ -18,7 +18,7 @@ import (
 
 func newListCommand(s streams) *cobra.Command {
 	var selection report.Selection
-	var format string
+	var as format
 	cmd := &cobra.Command{
 		Use:   "list",
 		Short: "List the behaviours",
@@ -30,21 +30,17 @@ func newListCommand(s streams) *cobra.Command {
 			if err != nil {
 				return err
 			}
-			switch format {
-			case "text":
+			if as == asText {
 				return ignoreClosedPipe(listAsText(s.Out, chosen))
-			case "json":
-				encoder := json.NewEncoder(s.Out)
-				encoder.SetIndent("", "  ")
-				encoder.SetEscapeHTML(false)
-				return ignoreClosedPipe(encoder.Encode(chosen))
 			}
-			return fmt.Errorf("--output %q is not a format: choose text or json", format)
+			encoder := json.NewEncoder(s.Out)
+			encoder.SetIndent("", "  ")
+			encoder.SetEscapeHTML(false)
+			return ignoreClosedPipe(encoder.Encode(chosen))
 		},
 	}
 	registerSelection(cmd, &selection)
-	cmd.Flags().StringVarP(&format, "output", "o", "text", "the `format`: text or json")
-	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{"text", "json"}, cobra.ShellCompDirectiveNoFileComp))
+	registerOutput(cmd, &as)
 	return cmd
 }
 

@@ -3,9 +3,12 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"regexp"
 	"strings"
 
 	"github.com/spf13/cobra"
+	batchv1 "k8s.io/api/batch/v1"
+	"sigs.k8s.io/yaml"
 
 	"probe-conformance/internal/run/gate"
 	"probe-conformance/internal/target"
@@ -13,13 +16,14 @@ import (
 )
 
 func newManifestsCommand(s streams) *cobra.Command {
-	cmd := &cobra.Command{Use: "manifests", Short: "Print the RBAC or Job YAML for running the gate"}
-	cmd.AddCommand(newRBACCommand(s), newJobCommand(s))
+	cmd := &cobra.Command{Use: "manifests", Short: "Print the YAML for running the gate: RBAC, a Job, a CronJob or a Sonobuoy plugin"}
+	cmd.AddCommand(newRBACCommand(s), newJobCommand(s), newCronJobCommand(s), newSonobuoyCommand(s))
 	return asGroup(cmd)
 }
 
 func newRBACCommand(s streams) *cobra.Command {
 	var namespace string
+	var roleOnly bool
 	cmd := &cobra.Command{
 		Use:   "rbac",
 		Short: "Print a service account with the rights that the gate needs",
@@ -33,49 +37,96 @@ and pods in any namespace, which is close to full control of the cluster.`,
 			if err := gate.CheckNamespace(namespace); err != nil {
 				return err
 			}
-			return manifests.Write(s.Out, manifests.RBAC(namespace)...)
+			if roleOnly && namespace == "" {
+				return errors.New("--role-only needs the namespace of the Role: give --namespace")
+			}
+			return manifests.Write(s.Out, manifests.RBAC(namespace, roleOnly)...)
 		},
 	}
 	cmd.Flags().StringVarP(&namespace, "namespace", "n", "", "confine the gate to this existing `namespace`")
+	cmd.Flags().BoolVar(&roleOnly, "role-only", false, "grant nothing outside the namespace; the gate then cannot sweep nodes, and needs --allow-untested")
 	return cmd
 }
 
 func newJobCommand(s streams) *cobra.Command {
 	var o manifests.JobOptions
-	cmd := &cobra.Command{
+	cmd := inCluster(s, &o, func() (*batchv1.Job, error) { return manifests.Job(o) }, &cobra.Command{
 		Use:   "job --gate-image NAME [-- GATE FLAGS]",
 		Short: "Print a Job that runs the gate inside the cluster",
 		Long: `Print a Job that runs the gate inside the cluster, as the service account of "manifests rbac".
-The Job succeeds if the gate exits 0, and its log holds the report as one line.`,
+The Job succeeds if the gate exits 0, and deletes itself after it ends. "fetch" gets its report, then or later.`,
 		Example: `  gate=$(probe-conformance image push --gate registry.example.com/tools/gate)
   witness=$(probe-conformance image push registry.example.com/tools/witness)
   kubectl create namespace probes
   probe-conformance manifests rbac -n probes | kubectl apply -f -
-  probe-conformance manifests job -n probes --gate-image "$gate" -- --image "$witness" | kubectl create -f -
+  probe-conformance manifests job -n probes --unique-name --gate-image "$gate" -- --image "$witness" | kubectl apply -f -
 
-  kubectl -n probes wait --for=condition=Ready pod -l job-name=probe-conformance
-  kubectl -n probes logs --follow job/probe-conformance | grep '^{"schemaVersion"' >report.json
-  probe-conformance report report.json`,
-		RunE: func(_ *cobra.Command, args []string) error {
-			if o.GateImage == "" {
-				return errors.New("--gate-image is missing: give the name that `probe-conformance image push --gate` or `image save --gate` prints")
-			}
-			if err := vetGateArgs(o, args); err != nil {
-				return err
-			}
-			o.GateArgs = args
-			return manifests.Write(s.Out, manifests.Job(o))
-		},
+  # Once it has ended
+  probe-conformance fetch -n probes`,
+	})
+	cmd.Flags().BoolVar(&o.UniqueName, "unique-name", false, "add a random suffix to the Job's name, so that it need not wait for an earlier one to go")
+	return cmd
+}
+
+// fiveFields lets the API server judge the values.
+var fiveFields = regexp.MustCompile(`^\s*(@\w+( \S+)?|(\S+\s+){4}\S+)\s*$`)
+
+func newCronJobCommand(s streams) *cobra.Command {
+	var o manifests.JobOptions
+	var schedule string
+	cmd := inCluster(s, &o, func() (*batchv1.CronJob, error) {
+		if !fiveFields.MatchString(schedule) {
+			return nil, fmt.Errorf("--schedule %q is not a cron schedule: write five fields, as in '0 3 * * *', or @daily", schedule)
+		}
+		return manifests.CronJob(o, schedule)
+	}, &cobra.Command{
+		Use:     "cronjob --gate-image NAME [-- GATE FLAGS]",
+		Short:   "Print a CronJob that runs the Job of \"manifests job\" on a schedule",
+		Example: `  probe-conformance manifests cronjob -n probes --schedule @hourly --gate-image "$gate" -- --image "$witness" --nodes-only | kubectl apply -f -`,
+	})
+	cmd.Flags().StringVar(&schedule, "schedule", "0 3 * * *", "when to run, in `cron` format")
+	return cmd
+}
+
+func newSonobuoyCommand(s streams) *cobra.Command {
+	var o manifests.JobOptions
+	return inCluster(s, &o, func() (manifests.Plugin, error) {
+		if len(o.Files) > 0 {
+			return manifests.Plugin{}, errors.New("a Sonobuoy plugin cannot carry the file of --pod-patch or --waivers: use `probe-conformance manifests job`")
+		}
+		return manifests.Sonobuoy(o)
+	}, &cobra.Command{
+		Use:   "sonobuoy --gate-image NAME [-- GATE FLAGS]",
+		Short: "Print the definition of a Sonobuoy plugin that runs the gate",
+		Example: `  probe-conformance manifests sonobuoy --gate-image "$gate" -- --image "$witness" >probes.yaml
+  sonobuoy run --plugin probes.yaml --wait`,
+	})
+}
+
+// inCluster completes a command that prints one way of running the gate in a pod.
+func inCluster[Object any](s streams, o *manifests.JobOptions, build func() (Object, error), cmd *cobra.Command) *cobra.Command {
+	cmd.RunE = func(_ *cobra.Command, args []string) error {
+		if o.GateImage == "" {
+			return errors.New("--gate-image is missing: give the name that `probe-conformance image push --gate` or `image save --gate` prints")
+		}
+		if err := takeGateArgs(o, args); err != nil {
+			return err
+		}
+		object, err := build()
+		if err != nil {
+			return err
+		}
+		return manifests.Write(s.Out, object)
 	}
 	flags := cmd.Flags()
-	flags.StringVarP(&o.Namespace, "namespace", "n", "", "run in this existing `namespace`, and confine the gate to it")
+	flags.StringVarP(&o.Namespace, "namespace", "n", "", "confine the gate to this existing `namespace`, where a Job also runs")
 	flags.StringVar(&o.GateImage, "gate-image", "", "the `name` of the image that holds this program")
 	flags.StringSliceVar(&o.PullSecrets, "image-pull-secret", nil, "pull both images with the Secret of this `name`")
 	return cmd
 }
 
-// vetGateArgs finds a mistake now, where it would otherwise show only in the log of a failed Job.
-func vetGateArgs(o manifests.JobOptions, args []string) error {
+// takeGateArgs finds a mistake now, where it would otherwise show only in the log of a failed Job.
+func takeGateArgs(o *manifests.JobOptions, args []string) error {
 	var f gateFlags
 	cmd := &cobra.Command{}
 	f.register(cmd)
@@ -90,15 +141,28 @@ func vetGateArgs(o manifests.JobOptions, args []string) error {
 		return fmt.Errorf("the Job cannot pass %s to the gate: it uses its service account", flag)
 	}
 	for flag, remedy := range map[string]string{
-		"report-dir": "its report is in its log",
-		"baseline":   "take the report from its log, and use `probe-conformance compare`",
-		"namespace":  "give --namespace before the --",
+		"report-dir":   "`probe-conformance fetch` gets its report",
+		"baseline":     "use `probe-conformance fetch`, and then `compare`",
+		"rerun-failed": "give --focus",
+		"namespace":    "give --namespace before the --",
 	} {
 		if cmd.Flags().Changed(flag) {
 			return fmt.Errorf("the Job cannot pass --%s to the gate: %s", flag, remedy)
 		}
 	}
 	f.options.Namespace, f.options.PullSecrets = o.Namespace, append(f.options.PullSecrets, o.PullSecrets...)
-	_, err := f.plan()
+	if _, err := f.plan(); err != nil {
+		return err
+	}
+	var err error
+	o.GateArgs, o.Files = args, map[string]string{}
+	if f.patch != "" {
+		o.Files["pod-patch"] = string(f.options.PodPatch)
+	}
+	if f.waivers != "" {
+		encoded, _ := yaml.Marshal(f.run.Waivers) // strings cannot fail
+		o.Files["waivers"] = string(encoded)
+	}
+	o.Shape, err = f.options.Shape()
 	return err
 }

@@ -18,6 +18,9 @@ import (
 	"probe-conformance/suites"
 )
 
+// builtWebhook is where make puts the fault webhook's program.
+const builtWebhook = "bin/fault-webhook"
+
 type proveFlags struct {
 	Cases        []string
 	Dir, Webhook string
@@ -63,7 +66,7 @@ Exit status: 0 every case held; 1 a case was missed or a control failed; 2 could
 	flags := cmd.Flags()
 	flags.StringSliceVar(&f.Cases, "case", nil, "the cases or sets to run, as `names` with commas between (default: all that need no compiling)")
 	flags.StringVar(&f.Dir, "report-dir", filepath.Join("reports", "prove"), "`folder` that keeps each case's latest result and report")
-	flags.StringVar(&f.Webhook, "meddler", filepath.Join("bin", "fault-webhook"), "`path` of the webhook program that admission faults run")
+	flags.StringVar(&f.Webhook, "meddler", builtWebhook, "`path` of the webhook program that admission faults run")
 	flags.BoolVar(&f.List, "list", false, "list the cases, and run none")
 	flags.BoolVar(&f.Saved, "saved", false, "judge the saved results, and run nothing")
 	flags.StringVar(&f.Page, "page", "", "with --saved, also write the track record to this Markdown `file`")

@@ -19,7 +19,7 @@ func newReportCommand(s streams) *cobra.Command {
 		Use:   "report FILE...",
 		Short: "Render one saved run, or several as a matrix",
 		Long: `Render saved runs, with no cluster. Each FILE is a report.json, or the folder that holds one.
-One run gives index.html and junit.xml. Several give matrix.html and matrix.md.
+One run gives index.html, junit.xml and metrics.prom. Several give matrix.html and matrix.md.
 
 It exits 0 once the files are written, whatever the runs found, unless --check is given.`,
 		Example: `  # The page for a report that came out of a pipeline

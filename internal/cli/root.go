@@ -36,6 +36,7 @@ func commands(s streams) []*cobra.Command {
 		newListCommand(s),
 		newCleanupCommand(s),
 		newManifestsCommand(s),
+		newFetchCommand(s),
 		newReportCommand(s),
 		newCompareCommand(s),
 		newImageCommand(s),

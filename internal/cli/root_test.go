@@ -11,8 +11,10 @@ import (
 
 	. "github.com/onsi/gomega"
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"probe-conformance/internal/report"
+	"probe-conformance/internal/target"
 )
 
 func runLine(t *testing.T, words ...string) (status int, out, errOut string) {
@@ -58,9 +60,22 @@ func TestBadInputGetsOneSentenceAndLeavesNothing(t *testing.T) {
 		"gate --image-pull-secret user:password": "never the credential itself",
 		"gate --image x/y --baseline absent":     `cannot read "absent"`,
 		"gate --\x1b[2Jx":                        "unknown flag",
-		"cleanup":                                "no cluster is configured",
-		"manifests rbac -n a/b":                  "not a namespace's name",
-		"manifests job":                          "--gate-image is missing",
+		"gate --pod-label team":                  "not a label",
+		"gate --pod-label app=mine":              "selects its pods",
+		"gate --pod-annotation =x":               "not an annotation",
+		"gate --runtime-class A_B":               "not the name of a class",
+		"gate --pod-patch absent":                `cannot read "absent"`,
+		"gate --waivers .":                       `cannot read "."`,
+		"gate --timeout -1s":                     "is negative",
+		"gate --rerun-failed x --focus y":        "drop one or the other",
+		"gate --image x/y --dry-run":             "no cluster is configured",
+		"compare a b --output yaml":              "choose text or json",
+		"fetch":                                  "no cluster is configured",
+		"manifests rbac --role-only":             "give --namespace",
+		"manifests cronjob --gate-image g --schedule nightly -- --image x/y": "not a cron schedule",
+		"cleanup":               "no cluster is configured",
+		"manifests rbac -n a/b": "not a namespace's name",
+		"manifests job":         "--gate-image is missing",
 		"manifests job --gate-image g -- --image x/y --focus (":    "not a regular expression",
 		"manifests job --gate-image g -- --image x/y --baseline x": "cannot pass --baseline",
 	} {
@@ -92,6 +107,15 @@ func TestAGateThatCannotConnectStillReports(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(saved.Results).To(ConsistOf(HaveField("Outcome", report.Inconclusive)))
 	g.Expect(report.Parse(regexp.MustCompile(`(?m)^\{"schemaVersion".*`).Find([]byte(out)))).To(Equal(saved))
+
+	status, out, _ = runLine(t, strings.Fields("probe-conformance gate --kubeconfig config --image x/y --rerun-failed run --report-dir again --output json")...)
+	var answer report.Answer
+	g.Expect(json.Unmarshal([]byte(out), &answer)).To(Succeed())
+	g.Expect(answer).To(And(HaveField("ExitStatus", status), HaveField("ReportDir", "again")))
+	g.Expect(report.Parse([]byte(out))).To(HaveField("Results", ConsistOf(HaveField("ID", "http/query-string"))))
+	_, out, _ = runLine(t, "probe-conformance", "compare", "run", "again", "--output", "json")
+	g.Expect(json.Unmarshal([]byte(out), &answer)).To(Succeed())
+	g.Expect(answer.Changes).To(ConsistOf(And(HaveField("ID", "http/query-string"), HaveField("ExitStatus", report.ExitCannotJudge))))
 
 	_, _, errOut = runLine(t, append(line, "--baseline", "run/report.json")...)
 	g.Expect(errOut).To(ContainSubstring("would overwrite its baseline"))
@@ -126,4 +150,15 @@ func TestEveryCommandWithFlagsHasAnExample(t *testing.T) {
 		}
 	}
 	visit(newRootCommand(streams{}))
+}
+
+func TestEachFlagOfTheGateIsUnderAHeadingOfItsOwn(t *testing.T) {
+	_, help, _ := runLine(t, "probe-conformance", "gate", "--help")
+	_, last, _ := strings.Cut(help, "Finding the cluster")
+	var listed, kubectls []string
+	for _, match := range regexp.MustCompile(`(?m)^ +(?:-\w, )?--([\w-]+)`).FindAllStringSubmatch(last, -1) {
+		listed = append(listed, match[1])
+	}
+	target.ConfigFlags().VisitAll(func(flag *pflag.Flag) { kubectls = append(kubectls, flag.Name) })
+	NewWithT(t).Expect(listed).To(ConsistOf(kubectls))
 }

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -67,4 +68,25 @@ func registerCluster(cmd *cobra.Command) *pflag.FlagSet {
 		return slices.Sorted(maps.Keys(config.Contexts)), cobra.ShellCompDirectiveNoFileComp
 	})
 	return flags
+}
+
+// format is the value of --output.
+type format string
+
+const asText, asJSON format = "text", "json"
+
+func (f *format) String() string { return string(*f) }
+func (*format) Type() string     { return "format" }
+
+func (f *format) Set(value string) error {
+	if *f = format(value); *f != asText && *f != asJSON {
+		return errors.New("choose text or json")
+	}
+	return nil
+}
+
+func registerOutput(cmd *cobra.Command, f *format) {
+	*f = asText
+	cmd.Flags().VarP(f, "output", "o", "text, or json for a program to read")
+	_ = cmd.RegisterFlagCompletionFunc("output", cobra.FixedCompletions([]string{string(asText), string(asJSON)}, cobra.ShellCompDirectiveNoFileComp))
 }

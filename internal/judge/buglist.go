@@ -12,7 +12,7 @@ var KnownBugs = []Bug{
 	{
 		Title:     "A restarted container inherits `started`, so its other probes run before its startup probe",
 		Link:      issues + "141155",
-		Versions:  []Range{{"1.35.0", "1.38.0"}},
+		Versions:  []Range{{"1.35.0", ""}},
 		IDs:       startupAfterRestart,
 		Symptoms:  []string{"probed-before-startup", "became-started"},
 		RacingIDs: []string{"startup/reruns-after-crash-exec", "startup/reruns-after-crash-http"},
@@ -27,7 +27,7 @@ var KnownBugs = []Bug{
 	{
 		Title:    "A kubelet restart makes a pod that is still starting ready for good",
 		Link:     issues + "142305",
-		Versions: []Range{{"1.35.0", "1.38.0"}},
+		Versions: []Range{{"1.35.0", ""}},
 		IDs:      []string{"kubelet/restart-keeps-startup-gate"},
 		Symptoms: []string{"became-ready"},
 	},
@@ -57,6 +57,7 @@ var KnownBugs = []Bug{
 		Title:    "kube-proxy keeps a UDP flow on a pod that has turned unready",
 		Link:     issues + "125467",
 		Versions: []Range{{"1.29.0", "1.29.10"}, {"1.30.0", "1.30.6"}, {"1.31.0", "1.31.2"}},
+		InProxy:  true,
 		IDs:      []string{"endpoints/udp-flow-moves"},
 		Symptoms: []string{"stale-traffic"},
 	},
@@ -80,7 +81,7 @@ var KnownBugs = []Bug{
 	{
 		Title:    "A restarted container never gets its startup probe",
 		Link:     issues + "102230",
-		Versions: []Range{{"1.21.0", "1.21.2"}},
+		Versions: []Range{{"1.21.0", "1.21.1"}},
 		IDs:      startupAfterRestart,
 		Symptoms: []string{"probed-before-startup", "became-started"},
 	},

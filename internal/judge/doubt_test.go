@@ -43,7 +43,8 @@ func TestWhatMakesAFailureInconclusive(t *testing.T) {
 	pod := func(booted, idle, reported int) []timeline.Pod {
 		running := corev1.ContainerStatus{Name: "app", State: corev1.ContainerState{Running: &corev1.ContainerStateRunning{StartedAt: metav1.NewTime(began)}}}
 		return []timeline.Pod{{
-			States: []timeline.PodState{{At: after(reported), Pod: &corev1.Pod{Status: corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{running}}}}},
+			Requested: corev1.PodSpec{Containers: []corev1.Container{{Name: "app"}}},
+			States:    []timeline.PodState{{At: after(reported), Pod: &corev1.Pod{Status: corev1.PodStatus{ContainerStatuses: []corev1.ContainerStatus{running}}}}},
 			Journals: map[string]timeline.Journal{"app": {Entries: []wire.Entry{
 				{Kind: wire.Booted, Boot: 1, Time: after(booted)}, {Kind: wire.Idle, Boot: 1, Time: after(idle)},
 			}}},
@@ -51,6 +52,11 @@ func TestWhatMakesAFailureInconclusive(t *testing.T) {
 	}
 	evicted := pod(1, 3, 2)
 	evicted[0].Latest().Status.Phase, evicted[0].Latest().Status.Reason = corev1.PodFailed, "Evicted"
+	deleted, miscounted, meshed := pod(1, 3, 2), pod(1, 3, 2), pod(1, 3, 2)
+	deleted[0].Name, deleted[0].Gone = "web", true
+	miscounted[0].Latest().Status.ContainerStatuses[0].RestartCount = 1
+
+	meshed[0].Latest().Status.InitContainerStatuses = []corev1.ContainerStatus{{Name: "proxy"}}
 	violated, overdue := match.Finding{Status: match.Violated}, match.Finding{Status: match.Overdue}
 	noEvent := match.Finding{Status: match.Overdue, Symptom: match.EventMissing}
 	for name, c := range map[string]struct {
@@ -60,6 +66,13 @@ func TestWhatMakesAFailureInconclusive(t *testing.T) {
 	}{
 		"nothing else":                   {Circumstances{Pods: pod(1, 3, 2)}, overdue, "^$"},
 		"an eviction":                    {Circumstances{Pods: evicted}, violated, "Evicted"},
+		"a drain":                        {Circumstances{Pods: deleted}, match.Finding{Status: match.Untestable}, "deleted by someone else"},
+		"the spec's own deletion":        {Circumstances{Pods: deleted, Deleted: []string{"web"}}, violated, "^$"},
+		"a start that never ran":         {Circumstances{Pods: miscounted}, violated, "never ran"},
+		"a proxy that is not up":         {Circumstances{Pods: meshed}, violated, "injected container proxy"},
+		"some throttling":                {Circumstances{APIDelay: 5 * time.Second}, overdue, "^$"},
+		"much throttling":                {Circumstances{APIDelay: time.Minute}, overdue, "turned requests away"},
+		"throttling, and a violation":    {Circumstances{APIDelay: time.Minute}, violated, "^$"},
 		"a slow boot":                    {Circumstances{Pods: pod(9, 10, 2)}, violated, "to listen"},
 		"a silent witness":               {Circumstances{Pods: pod(1, 20, 2)}, violated, "starved"},
 		"a late status":                  {Circumstances{Pods: pod(1, 3, 21)}, overdue, "took 20s to report"},
@@ -80,8 +93,18 @@ func TestWhatMakesAFailureInconclusive(t *testing.T) {
 func TestDoubtOutranksAKnownBugAndSparesAPass(t *testing.T) {
 	g, now := NewWithT(t), time.Now()
 	failed, passed := startupResult(report.Failed, "v1.37.2", "probed-before-startup"), startupResult(report.Passed, "v1.37.2", "")
-	g.Expect(Outcome(failed, DoubtAfterOutage(failed, now, now.Add(-time.Minute)))).To(And(
+	g.Expect(Outcome(failed, DoubtAfterOutage(failed, now, now.Add(-Recovery/2)))).To(And(
 		HaveField("Outcome", report.Inconclusive), HaveField("Bug", BeNil()), HaveField("Symptom", "")))
 	g.Expect(Outcome(failed, DoubtAfterOutage(failed, now, now.Add(-2*time.Minute))).Outcome).To(Equal(report.KnownBug))
 	g.Expect(Outcome(passed, "a node was removed")).To(Equal(passed))
+}
+
+func TestAPullThatMayYetSucceedIsWaitedFor(t *testing.T) {
+	g := NewWithT(t)
+	failed := func(message string, waited time.Duration) bool {
+		return PullFailed(&corev1.ContainerStateWaiting{Reason: "ErrImagePull", Message: message}, waited)
+	}
+	g.Expect(failed("429 Too Many Requests", time.Second)).To(BeFalse())
+	g.Expect(failed("429 Too Many Requests", time.Minute)).To(BeTrue())
+	g.Expect(failed("witness:1: not found", time.Second)).To(BeTrue())
 }

@@ -10,11 +10,13 @@ import (
 	"probe-conformance/internal/report"
 )
 
-// Bug is matched by behaviour, kubelet version and symptom, all three.
+// Bug is matched by behaviour, version and symptom, all three.
 type Bug struct {
-	Title    string
-	Link     string
+	Title string
+	Link  string
+	// Versions are the kubelet's, or with InProxy kube-proxy's.
 	Versions []Range
+	InProxy  bool
 	IDs      []string
 	Symptoms []string
 	// Race is set for a bug that an affected kubelet does not show on every run.
@@ -23,23 +25,48 @@ type Bug struct {
 	RacingIDs []string
 }
 
-// Range is the releases from From up to, and not including, Fixed.
+// Range is the releases from From up to, and not including, Fixed. That is empty until a release has the fix.
 type Range struct{ From, Fixed string }
 
 // Releases words the bug's ranges.
 func (b Bug) Releases() string {
 	var ranges []string
 	for _, r := range b.Versions {
-		ranges = append(ranges, fmt.Sprintf("%s up to but not %s", r.From, r.Fixed))
+		if r.Fixed == "" {
+			ranges = append(ranges, r.From+" and later")
+		} else {
+			ranges = append(ranges, fmt.Sprintf("%s up to but not %s", r.From, r.Fixed))
+		}
 	}
 	return strings.Join(ranges, "; ")
 }
 
+func (r Range) has(release string) bool {
+	v, err := version.ParseGeneric(release)
+	return err == nil && v.AtLeast(version.MustParseGeneric(r.From)) && (r.Fixed == "" || v.LessThan(version.MustParseGeneric(r.Fixed)))
+}
+
+// component is the one that has the bug, with its version in a result.
+func (b Bug) component(result report.Result) (name, release string) {
+	if b.InProxy {
+		return "kube-proxy", result.ProxyVersion
+	}
+	return "kubelet", result.KubeletVersion
+}
+
 func (b Bug) covers(result report.Result) bool {
-	kubelet, err := version.ParseGeneric(result.KubeletVersion)
-	return err == nil && slices.Contains(b.IDs, result.ID) && slices.ContainsFunc(b.Versions, func(r Range) bool {
-		return kubelet.AtLeast(version.MustParseGeneric(r.From)) && kubelet.LessThan(version.MustParseGeneric(r.Fixed))
-	})
+	_, release := b.component(result)
+	return slices.Contains(b.IDs, result.ID) && slices.ContainsFunc(b.Versions, func(r Range) bool { return r.has(release) })
+}
+
+// mayBeKnownBug is the doubt about a failure that looks like a listed bug of the kubelet, where nodes may not be read.
+func mayBeKnownBug(result report.Result) string {
+	for _, bug := range KnownBugs {
+		if result.Outcome == report.Failed && result.KubeletVersion == "" && !bug.InProxy && slices.Contains(bug.IDs, result.ID) && slices.Contains(bug.Symptoms, result.Symptom) {
+			return "without the right to read nodes, the kubelet's version is unknown, and this may be the known bug " + bug.Link
+		}
+	}
+	return ""
 }
 
 // markKnownBug turns a failure that matches a listed bug into known-bug.
@@ -65,7 +92,8 @@ func BugsNotSeen(results []report.Result) []string {
 		if bug.Race {
 			cause = "it is a race, so this run may have missed it"
 		}
-		notes = append(notes, fmt.Sprintf("A known bug did not show on kubelet %s: %s (%s); %s.", results[main].KubeletVersion, bug.Title, bug.Link, cause))
+		name, release := bug.component(results[main])
+		notes = append(notes, fmt.Sprintf("A known bug did not show on %s %s: %s (%s); %s.", name, release, bug.Title, bug.Link, cause))
 	}
 	return notes
 }

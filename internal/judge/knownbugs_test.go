@@ -12,6 +12,21 @@ func startupResult(outcome report.Outcome, kubelet, symptom string) report.Resul
 	return report.Result{ID: "startup/reruns-after-restart", Outcome: outcome, KubeletVersion: kubelet, Symptom: symptom}
 }
 
+func udpFlow(kubelet, proxy string) report.Result {
+	return report.Result{ID: "endpoints/udp-flow-moves", Outcome: report.Failed, KubeletVersion: kubelet, ProxyVersion: proxy, Symptom: "stale-traffic"}
+}
+
+func TestAHintIsOnlyForItsPlatformVersionAndBehaviour(t *testing.T) {
+	g := NewWithT(t)
+	timeout := func(kubelet string) report.Result {
+		return report.Result{ID: "exec/timeout-fails", Outcome: report.Failed, KubeletVersion: kubelet}
+	}
+	g.Expect(Hints(timeout("v1.34.1-gke.100"), nil)).To(ConsistOf(ContainSubstring("GKE")))
+	g.Expect(Hints(timeout("v1.35.0-gke.100"), nil)).To(BeEmpty())
+	g.Expect(Hints(timeout("v1.34.1"), []string{"cilium"})).To(BeEmpty())
+	g.Expect(Hints(udpFlow("v1.34.1", ""), []string{"cilium"})).To(ConsistOf(ContainSubstring("Cilium")))
+}
+
 func TestABugIsKnownOnlyByIDVersionAndSymptom(t *testing.T) {
 	const symptom = "probed-before-startup"
 	otherSpec := startupResult(report.Failed, "v1.37.2", symptom)
@@ -23,8 +38,12 @@ func TestABugIsKnownOnlyByIDVersionAndSymptom(t *testing.T) {
 		{startupResult(report.Failed, "v1.37.2", symptom), report.KnownBug},
 		{startupResult(report.Failed, "v1.35.0-eks-abc", symptom), report.KnownBug},
 		{startupResult(report.Failed, "v1.34.3", symptom), report.Failed},
-		{startupResult(report.Failed, "v1.38.0", symptom), report.Failed},
-		{startupResult(report.Failed, "", symptom), report.Failed},
+		{startupResult(report.Failed, "v1.38.0", symptom), report.KnownBug},
+		{startupResult(report.Failed, "v1.21.1", symptom), report.Failed},
+		{startupResult(report.Failed, "", symptom), report.Inconclusive},
+		{startupResult(report.Failed, "", "not-restarted"), report.Failed},
+		{udpFlow("v1.34.3", "v1.30.3"), report.KnownBug},
+		{udpFlow("v1.30.3", "v1.34.3"), report.Failed},
 		{startupResult(report.Failed, "v1.37.2", "not-restarted"), report.Failed},
 		{startupResult(report.Inconclusive, "v1.37.2", symptom), report.Inconclusive},
 		{otherSpec, report.Failed},

@@ -2,6 +2,7 @@ package judge
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -12,8 +13,18 @@ import (
 	"probe-conformance/internal/witness/wire"
 )
 
-var cannotRun = []string{
-	"ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "CreateContainerConfigError",
+var (
+	cannotRun    = []string{"ErrImageNeverPull", "InvalidImageName", "CreateContainerConfigError"}
+	hopelessPull = regexp.MustCompile(`(?i)not found|no such host|unauthorized|denied|forbidden|\.invalid/`)
+)
+
+// pullPatience covers the kubelet's second and third tries.
+const pullPatience = 45 * time.Second
+
+// PullFailed is whether a container's image will not come. A registry that is busy or away may serve the next try.
+func PullFailed(waiting *corev1.ContainerStateWaiting, waited time.Duration) bool {
+	failed := slices.Contains([]string{"ErrImagePull", "ImagePullBackOff", "RegistryUnavailable"}, waiting.Reason)
+	return failed && (waited > pullPatience || hopelessPull.MatchString(waiting.Message))
 }
 
 // Obstacle is what has befallen a pod that has nothing to do with its probes.
@@ -31,7 +42,7 @@ func Obstacle(pod timeline.PodState, now time.Time) error {
 		return fmt.Errorf("pod %s cannot be scheduled: %s", pod.Name, scheduled.Message)
 	}
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		if waiting := status.State.Waiting; waiting != nil && slices.Contains(cannotRun, waiting.Reason) {
+		if waiting := status.State.Waiting; waiting != nil && (slices.Contains(cannotRun, waiting.Reason) || PullFailed(waiting, now.Sub(pod.CreationTimestamp.Time))) {
 			return fmt.Errorf("container %s of pod %s cannot run (%s): %s", status.Name, pod.Name, waiting.Reason, waiting.Message)
 		}
 		if end := (timeline.ContainerState{ContainerStatus: status}).Termination(); end != nil && (end.Reason == "OOMKilled" || end.Reason == "StartError") {
@@ -43,12 +54,12 @@ func Obstacle(pod timeline.PodState, now time.Time) error {
 
 // starvation is a sign that a witness did not get the CPU time to answer probes: it was slow to listen, or fell silent.
 func starvation(pod timeline.Pod) error {
-	const slowBoot, silence = 4 * time.Second, 6 * time.Second
+	const slowBoot, silence = 4 * time.Second, 4500 * time.Millisecond
 	for container, journal := range pod.Journals {
 		for i, entry := range journal.Entries {
 			if entry.Kind != wire.Booted {
 				if gap := entry.Time.Sub(journal.Entries[max(0, i-1)].Time); gap > silence {
-					return fmt.Errorf("the node starved %s/%s for %v", pod.Name, container, gap.Round(time.Second))
+					return fmt.Errorf("the node was paused, or starved %s/%s, for %v", pod.Name, container, gap.Round(time.Second))
 				}
 				continue
 			}
@@ -57,6 +68,50 @@ func starvation(pod timeline.Pod) error {
 					if took := entry.Time.Sub(status.State.Running.StartedAt.Time); took > slowBoot {
 						return fmt.Errorf("the node was so busy that %s/%s took %v to listen", pod.Name, container, took.Round(time.Second))
 					}
+				}
+			}
+		}
+	}
+	return nil
+}
+
+// failedStart is a sign that the runtime lost a container before it ran. The status then counts a boot that the journal lacks.
+func failedStart(pod timeline.Pod) error {
+	for container, journal := range pod.Journals {
+		var booted wire.Entry
+		for _, entry := range journal.Entries {
+			if entry.Kind == wire.Booted {
+				booted = entry
+			}
+		}
+		for _, state := range pod.States {
+			status := state.Container(container)
+			if end := status.Termination(); end != nil && end.Reason == "StartError" {
+				return fmt.Errorf("the runtime failed to start %s/%s: %s", pod.Name, container, end.Message)
+			}
+			if status.Running() && status.Boot() > booted.Boot && booted.Time.After(status.State.Running.StartedAt.Time) {
+				return fmt.Errorf("the status of %s/%s counts a container that never ran", pod.Name, container)
+			}
+		}
+	}
+	return nil
+}
+
+// lateSidecar is a container that admission added and that was not ready while the witness ran. Probes may have to pass through it.
+func lateSidecar(pod timeline.Pod, now time.Time) error {
+	const tolerated = 3 * time.Second
+	unready := map[string]time.Duration{}
+	for i, state := range pod.States {
+		until := now
+		if i+1 < len(pod.States) {
+			until = pod.States[i+1].At
+		}
+		witnessRuns := slices.ContainsFunc(pod.Containers(), func(c corev1.Container) bool { return state.Container(c.Name).Running() })
+		for _, status := range slices.Concat(state.Status.InitContainerStatuses, state.Status.ContainerStatuses) {
+			injected := !slices.ContainsFunc(pod.Containers(), func(c corev1.Container) bool { return c.Name == status.Name })
+			if injected && witnessRuns && !status.Ready && !state.Terminating() {
+				if unready[status.Name] += until.Sub(state.At); unready[status.Name] > tolerated {
+					return fmt.Errorf("the injected container %s of pod %s was not ready while the fixture ran", status.Name, pod.Name)
 				}
 			}
 		}

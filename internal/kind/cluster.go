@@ -113,7 +113,7 @@ func (c *Cluster) bringUp(ctx context.Context, spec Spec) error {
 }
 
 func (c *Cluster) connect() error {
-	config, err := c.Target.RESTConfig()
+	config, err := c.Target.RESTConfig(nil)
 	if err != nil {
 		return err
 	}

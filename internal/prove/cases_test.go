@@ -7,7 +7,6 @@ import (
 
 	"probe-conformance/internal/kind/release"
 	"probe-conformance/internal/prove/webhook"
-	"probe-conformance/internal/report"
 	"probe-conformance/internal/spec/behaviour"
 	"probe-conformance/suites"
 )
@@ -39,7 +38,7 @@ func spell(pattern *syntax.Regexp) (spellings []string) {
 }
 
 // A spec that is renamed would otherwise drop out of a case unnoticed.
-func TestCasesNameOnlyRequiredBehavioursThatExist(t *testing.T) {
+func TestCasesNameOnlyBehavioursThatExist(t *testing.T) {
 	all := suites.Behaviours()
 	for _, c := range Cases() {
 		pattern, err := syntax.Parse(c.runs(), syntax.Perl)
@@ -47,8 +46,8 @@ func TestCasesNameOnlyRequiredBehavioursThatExist(t *testing.T) {
 			t.Fatalf("%s: %v", c.Name, err)
 		}
 		for _, id := range spell(pattern) {
-			if id != "" && !slices.ContainsFunc(all, func(b behaviour.Behaviour) bool { return b.ID == id && b.Level == report.Required }) {
-				t.Errorf("%s names %s, which is not a required behaviour", c.Name, id)
+			if id != "" && !slices.ContainsFunc(all, func(b behaviour.Behaviour) bool { return b.ID == id }) {
+				t.Errorf("%s names %s, which is not a behaviour", c.Name, id)
 			}
 		}
 		if !c.isHarmless() && !c.isGated() && len(matching(all, c.Catchers)) == 0 {

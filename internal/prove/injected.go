@@ -100,7 +100,7 @@ var injected = []Case{
 		Name: "workload-status-stuck", Summary: "A policy refuses status updates to Deployments and disruption budgets",
 		Catchers: "workloads/(counts-follow-readiness|budget-counts-ready-pods)",
 	}),
-	admission(Case{Name: "events-refused", Summary: "A policy refuses events", Catchers: "events/(unhealthy|killing)"}),
+	admission(Case{Name: "events-refused", Summary: "A policy refuses the events about probes", Catchers: "events/(unhealthy|killing)"}),
 
 	// These also run specs that hold a node, and so take turns.
 	admission(Case{

@@ -27,7 +27,7 @@ type Judgement struct {
 	Case    Case
 	Record  Record
 	Verdict Verdict
-	// Catches are the required behaviours that failed, in the right way, and passed on the control.
+	// Catches are the behaviours, required or named by the case, that failed in the right way, and passed on the control.
 	Catches []Finding
 	// Problems say why the verdict is not a good one.
 	Problems []string
@@ -67,7 +67,7 @@ func judge(c Case, record Record, all []behaviour.Behaviour) Judgement {
 	}
 	mustFail, passes := matcher(c.Catchers).MatchString, 0
 	for _, b := range matching(all, c.runs()) {
-		if b.Level != report.Required {
+		if b.Level != report.Required && !mustFail(b.ID) {
 			continue
 		}
 		subject, ran := record.Subject.find(b.ID)
@@ -116,7 +116,7 @@ func judge(c Case, record Record, all []behaviour.Behaviour) Judgement {
 	case slices.ContainsFunc(j.Catches, func(f Finding) bool { return mustFail(f.ID) }):
 		j.Verdict = Caught
 	default:
-		j.Verdict, j.Problems = Unjudged, []string{"the case names no required behaviour that ran"}
+		j.Verdict, j.Problems = Unjudged, []string{"the case names no behaviour that ran"}
 	}
 	return j
 }

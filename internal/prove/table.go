@@ -3,6 +3,7 @@ package prove
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"text/tabwriter"
 
@@ -47,11 +48,12 @@ func List(cases []Case) string {
 	fmt.Fprintln(table, "CASE\tSET\tKUBERNETES\tWHAT")
 	for _, c := range cases {
 		set := faultSet
-		if c.Compiled {
+		switch {
+		case c.Compiled:
 			set = compiledSet
-		} else if c.isReplay() {
+		case c.isReplay():
 			set = replaySet
-		} else if c.isGated() {
+		case c.isGated():
 			set = nodeSet
 		}
 		fmt.Fprintf(table, "%s\t%s\t%s\t%s\n", c.Name, set, c.subject().Version, c.Summary)
@@ -83,11 +85,14 @@ func (j Judgement) controlSummary() string {
 	return fmt.Sprintf("%s: %s", j.Case.control(), j.Record.Control.tally())
 }
 
-// tally counts the required behaviours that were not skipped.
+// tally counts the required behaviours that were not skipped, or the advisory ones if there are no others.
 func (t Trial) tally() string {
-	passed, ran := 0, 0
+	passed, ran, level := 0, 0, report.Advisory
+	if slices.ContainsFunc(t.Findings, func(f Finding) bool { return f.Level == report.Required }) {
+		level = report.Required
+	}
 	for _, f := range t.Findings {
-		if f.Level == report.Required && f.Outcome != report.Skipped {
+		if f.Level == level && f.Outcome != report.Skipped {
 			ran++
 			if f.Outcome == report.Passed {
 				passed++

@@ -77,14 +77,11 @@ func errorOf(r *report.Report) error {
 
 // startWebhooks starts each cluster's once. They last as long as the clusters.
 func (b *kindTestbed) startWebhooks(ctx context.Context) ([]*faults.Webhook, error) {
-	const name = "probe-conformance.invalid/fault-webhook:local"
+
 	b.starting.Lock()
 	defer b.starting.Unlock()
 	for _, c := range b.clusters[len(b.webhooks):] {
-		if err := c.Load(ctx, b.lab.webhook, name); err != nil {
-			return nil, err
-		}
-		started, err := faults.StartWebhook(ctx, c.Client, name)
+		started, err := faults.StartWebhook(ctx, c, b.lab.webhook)
 		if err != nil {
 			return nil, err
 		}

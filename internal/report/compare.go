@@ -22,6 +22,7 @@ const (
 	noLongerTested changeKind = "No longer tested"
 	notJudged      changeKind = "Inconclusive"
 	stillFailing   changeKind = "Still failing"
+	waived         changeKind = "Failing, and waived"
 	knownRace      changeKind = "Known bugs that show only in some runs"
 	fixed          changeKind = "Fixed"
 	newlyTested    changeKind = "Newly tested, and passing"
@@ -45,15 +46,8 @@ type Comparison struct {
 // Against is the run as judged against a baseline. It keeps what a comparison needs of that one.
 func (r *Report) Against(baseline *Report) *Report {
 	judged := *r
-	judged.Baseline = baseline.Normalized()
-	judged.Baseline.Baseline, judged.Baseline.Sweep.Paths = nil, []Path{}
-	if baseline.Sweep.Faults == nil {
-		judged.Baseline.Sweep = Sweep{}
-	}
-	for i := range judged.Baseline.Results {
-		result := &judged.Baseline.Results[i]
-		result.Timeline, result.TimelineOmitted, result.Evidence = []Event{}, 0, nil
-	}
+	judged.Baseline = baseline.Brief()
+	judged.Baseline.Baseline = nil
 	return &judged
 }
 
@@ -137,6 +131,8 @@ func (c *Comparison) classify(was, now GroupRun, leftOut bool) (changeKind, obje
 		return fixed, objection{}
 	case after == Passed:
 		return newlyTested, objection{}
+	case now.Waived != "":
+		return waived, objection{}
 	case after.Violated() && before.Violated() && sameFailure(was, now):
 		return stillFailing, objection{}
 	// Nothing that held was lost, so the bug counts as it would with no baseline.

@@ -22,6 +22,8 @@ func (c *Comparison) compareNodes() {
 		sameCauses := len(oldCauses[now.Name]) == 0 || oldCauses[now.Name].IsSuperset(newCauses[now.Name])
 		wasTested := was.Outcome.Judged() || poolWasTested[now.Pool] && !poolIsTested[now.Pool]
 		switch {
+		case now.Waived != "":
+			record(waived, objection{})
 		case now.Outcome == Failed && was.Outcome == Failed && sameCauses && failedChecks(was).IsSuperset(failedChecks(now)):
 			record(stillFailing, objection{})
 		case now.Outcome == Failed:
@@ -47,11 +49,13 @@ func (c *Comparison) compareNodes() {
 func (c *Comparison) compareFaults() {
 	for _, fault := range c.New.ClusterFaults() {
 		same := func(was Fault) bool { return was.Key() == fault.Key() && sets.New(was.Names...).HasAll(fault.Names...) }
-		if slices.ContainsFunc(c.Old.Sweep.Faults, same) {
-			c.faults = append(c.faults, change{fault.Key(), fault.Explanation(), stillFailing, objection{}})
-		} else {
-			c.faults = append(c.faults, change{fault.Key(), fault.Explanation(), newlyBroken, objectionToFault(fault)})
+		kind, o := newlyBroken, objectionToFault(fault)
+		if fault.Waived != "" {
+			kind = waived
+		} else if slices.ContainsFunc(c.Old.Sweep.Faults, same) {
+			kind, o = stillFailing, objection{}
 		}
+		c.faults = append(c.faults, change{fault.Key(), fault.Explanation(), kind, o})
 	}
 }
 

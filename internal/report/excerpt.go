@@ -81,6 +81,8 @@ func (r Result) Details() string {
 	if r.Bug != nil {
 		field("Known bug", r.Bug.Title+" ("+r.Bug.Versions+")", r.Bug.Link)
 	}
+	field("Hint", r.Hints...)
+	field("Waived", r.Waived)
 	field("Ran on", r.Where())
 	field("Timeline", r.Excerpt()...)
 	field("Rewritten", r.Rewrites...)

@@ -32,6 +32,7 @@ type GroupRun struct {
 	Bug            *Bug     `json:"knownBug,omitempty"`
 	Nodes          []string `json:"nodes,omitempty"`
 	KubeletVersion string   `json:"kubeletVersion,omitempty"`
+	Waived         string   `json:"waived,omitempty"`
 }
 
 // EachRun lists the behaviour's runs. A result with no groups is its own one run.
@@ -46,7 +47,7 @@ func (r Result) EachRun() []GroupRun {
 func (r Result) AsRun(group, pool string) GroupRun {
 	return GroupRun{
 		Group: group, Pool: pool, Outcome: r.Outcome, Message: escape.Headline(r.Message), Symptom: r.Symptom, Bug: r.Bug,
-		Nodes: r.Nodes, KubeletVersion: r.KubeletVersion,
+		Nodes: r.Nodes, KubeletVersion: r.KubeletVersion, Waived: r.Waived,
 	}
 }
 
@@ -56,12 +57,13 @@ var gravestFirst = []Outcome{Failed, Inconclusive, KnownBug, Passed, Skipped}
 func MergeRuns(results []Result) []Result {
 	results = slices.Clone(results)
 	slices.SortStableFunc(results, func(a, b Result) int {
-		return cmp.Or(strings.Compare(a.ID, b.ID), slices.Index(gravestFirst, a.Outcome)-slices.Index(gravestFirst, b.Outcome))
+		return cmp.Or(strings.Compare(a.ID, b.ID), slices.Index(gravestFirst, a.Outcome)-slices.Index(gravestFirst, b.Outcome), len(a.Waived)-len(b.Waived))
 	})
 	var merged []Result
 	for _, result := range results {
 		if n := len(merged) - 1; n >= 0 && merged[n].ID == result.ID {
 			merged[n].Runs, merged[n].Evidence = slices.Concat(merged[n].Runs, result.Runs), slices.Concat(merged[n].Evidence, result.Evidence)
+			merged[n].FirstRuns, merged[n].Kept = slices.Concat(merged[n].FirstRuns, result.FirstRuns), slices.Concat(merged[n].Kept, result.Kept)
 		} else {
 			merged = append(merged, result)
 		}

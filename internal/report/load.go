@@ -35,7 +35,10 @@ func Load(path string) (*Report, error) {
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		path = filepath.Join(path, FileName)
 	}
-	data, err := readBounded(path)
+	data, err := readBounded(path, maxFileSize)
+	if errors.Is(err, errOverLimit) {
+		err = ErrTooLarge
+	}
 	if pathErr := (*fs.PathError)(nil); errors.As(err, &pathErr) {
 		return nil, fmt.Errorf("cannot read %q: %w; name a run's %s, or its folder", path, pathErr.Err, FileName)
 	}
@@ -58,23 +61,6 @@ func remedy(refusal error) string {
 	default:
 		return "name the " + FileName + " that a run wrote"
 	}
-}
-
-func readBounded(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = file.Close() }()
-	if info, err := file.Stat(); err == nil && info.Size() > maxFileSize {
-		return nil, ErrTooLarge
-	}
-	// A pipe has no size to ask for.
-	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
-	if len(data) > maxFileSize {
-		return nil, ErrTooLarge
-	}
-	return data, err
 }
 
 // Parse reads a report in UTF-8 or UTF-16, with or without a byte order mark.

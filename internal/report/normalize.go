@@ -15,17 +15,39 @@ func (r *Report) Normalized() *Report {
 	for i := range n.Clusters {
 		n.Clusters[i].Nodes = sorted(n.Clusters[i].Nodes, func(node Node) string { return node.Name })
 	}
-	n.Results = sorted(r.Results, func(result Result) string { return result.ID })
-	for i := range n.Results {
-		result := &n.Results[i]
+	n.Results = normalizedResults(r.Results)
+	n.Nodes = sorted(r.Nodes, func(node NodeResult) string { return node.Name })
+	return &n
+}
+
+func normalizedResults(results []Result) []Result {
+	results = sorted(results, func(result Result) string { return result.ID })
+	for i := range results {
+		result := &results[i]
 		result.Seconds = milliseconds(result.Seconds)
 		result.Timeline = sorted(result.Timeline, func(event Event) float64 { return event.At })
 		for j := range result.Timeline {
 			result.Timeline[j].At = milliseconds(result.Timeline[j].At)
 		}
+		if result.FirstRuns != nil {
+			result.FirstRuns = normalizedResults(result.FirstRuns)
+		}
 	}
-	n.Nodes = sorted(r.Nodes, func(node NodeResult) string { return node.Name })
-	return &n
+	return results
+}
+
+// Brief is a copy without timelines, evidence and measurements. It gives the same verdict.
+func (r *Report) Brief() *Report {
+	brief := r.Normalized()
+	brief.Sweep.Paths = []Path{}
+	if brief.Sweep.Faults == nil {
+		brief.Sweep = Sweep{}
+	}
+	for i := range brief.Results {
+		result := &brief.Results[i]
+		result.Timeline, result.TimelineOmitted, result.Evidence, result.FirstRuns = []Event{}, 0, nil, nil
+	}
+	return brief
 }
 
 func sorted[T any, K cmp.Ordered](items []T, key func(T) K) []T {

@@ -31,6 +31,10 @@ type Report struct {
 	Sweep         Sweep        `json:"sweep,omitzero"`
 	// Groups are the kinds of node that gate found.
 	Groups []Group `json:"groups,omitempty"`
+	// Disturbances are what gate saw happen to the cluster while it ran.
+	Disturbances []Disturbance `json:"disturbances,omitempty"`
+	// Waivers are those that the run was given.
+	Waivers []Waiver `json:"waivers,omitempty"`
 	// Baseline is the earlier run that this one is judged against, without its timelines and evidence.
 	Baseline *Report `json:"baseline,omitempty"`
 }
@@ -123,6 +127,16 @@ type Result struct {
 	Cluster        string   `json:"cluster,omitempty"`
 	Nodes          []string `json:"nodes,omitempty"`
 	KubeletVersion string   `json:"kubeletVersion,omitempty"`
+	// ProxyVersion is kube-proxy's, for a behaviour that it has a part in.
+	ProxyVersion string `json:"kubeProxyVersion,omitempty"`
+	// Hints are documented deviations of the platform that may explain a failure.
+	Hints []string `json:"hints,omitempty"`
+	// Waived is the reason of the waiver that accepts the failure.
+	Waived string `json:"waived,omitempty"`
+	// FirstRuns were disturbed, and so were run again. Only the second runs count.
+	FirstRuns []Result `json:"firstRuns,omitempty"`
+	// Kept holds the spec label of each failed run whose objects were left in the cluster.
+	Kept []string `json:"kept,omitempty"`
 	// Runs has one for each group of nodes that gate ran the behaviour on. The other fields are those of the gravest.
 	Runs []GroupRun `json:"runs,omitempty"`
 	// Rewrites lists what admission changed in the spec's probes.
@@ -132,6 +146,17 @@ type Result struct {
 	Timeline []Event  `json:"timeline"`
 	// TimelineOmitted counts the events dropped to keep Timeline bounded.
 	TimelineOmitted int `json:"timelineOmitted,omitempty"`
+}
+
+// RefusedByPolicy begins the message of a behaviour that was skipped because admission forbids what it tests.
+const RefusedByPolicy = "a policy forbids what this spec tests: "
+
+// Disturbance is something that happened to a node during a run, and the time for which it casts doubt on failures there.
+type Disturbance struct {
+	Node  string    `json:"node"`
+	What  string    `json:"what"`
+	From  time.Time `json:"from"`
+	Until time.Time `json:"until"`
 }
 
 // Bug is a listed upstream bug.
@@ -193,6 +218,7 @@ type NodeResult struct {
 	Checks    []NodeCheck `json:"checks,omitempty"`
 	Pool      string      `json:"pool,omitempty"`
 	LeftOut   LeftOut     `json:"leftOut,omitempty"`
+	Waived    string      `json:"waived,omitempty"`
 }
 
 // LeftOut is why a node was skipped.

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// Section is one list of a comparison, ready for any output to escape and show.
+// Section is one titled list, ready for any output to escape and show.
 type Section struct {
 	Title string
 	Items []string
@@ -21,7 +21,7 @@ func (c Comparison) Sections() []Section {
 		items[change.kind] = append(items[change.kind], change.text)
 	}
 	var sections []Section
-	for _, kind := range []changeKind{newlyBroken, newlyFailing, noLongerTested, notJudged, stillFailing, knownRace, fixed, newlyTested, deselected} {
+	for _, kind := range []changeKind{newlyBroken, newlyFailing, noLongerTested, notJudged, stillFailing, waived, knownRace, fixed, newlyTested, deselected} {
 		if n := len(items[kind]); n > longestQuietList && (kind == newlyTested || kind == deselected) {
 			items[kind] = []string{fmt.Sprint(n, " in all")}
 		}

@@ -15,8 +15,10 @@ type Sweep struct {
 	// Replicas are the pods of cluster DNS, if they could be listed.
 	Replicas []Replica `json:"replicas,omitempty"`
 	// Policed is whether the namespace has network policies, which may forbid the sweep's traffic by design.
-	Policed bool    `json:"policed,omitempty"`
-	Faults  []Fault `json:"faults,omitempty"`
+	Policed bool `json:"policed,omitempty"`
+	// Refused holds, by handler, the words with which admission forbids such probes.
+	Refused map[string]string `json:"refused,omitempty"`
+	Faults  []Fault           `json:"faults,omitempty"`
 }
 
 // Replica is one pod of cluster DNS.
@@ -137,8 +139,9 @@ type Fault struct {
 	Culprit Culprit  `json:"culprit"`
 	Names   []string `json:"names,omitempty"`
 	// Cause names the kind of fault, for comparing runs.
-	Cause string `json:"cause"`
-	Text  string `json:"text"`
+	Cause  string `json:"cause"`
+	Text   string `json:"text"`
+	Waived string `json:"waived,omitempty"`
 }
 
 // Subject names the culprit: "DNS replica coredns-abc".

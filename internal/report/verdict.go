@@ -88,7 +88,9 @@ func (r *Report) Verdict() Verdict {
 	} else {
 		for _, result := range r.Results {
 			for _, run := range result.EachRun() {
-				record(v.Behaviours, result.ID, r.objectionTo(result.Level, run.Outcome))
+				if run.Waived == "" {
+					record(v.Behaviours, result.ID, r.objectionTo(result.Level, run.Outcome))
+				}
 			}
 		}
 		for _, node := range r.Nodes {
@@ -114,6 +116,9 @@ func (r *Report) Verdict() Verdict {
 		v.Status, v.Word, v.Reason = ExitCannotJudge, cannotJudgeWord, "Nothing was judged."
 	default:
 		v.Word, v.Reason = r.whyPassed()
+		if used := slices.DeleteFunc(slices.Clone(r.Waivers), func(w Waiver) bool { return w.State != WaiverUsed }); len(used) > 0 {
+			v.Reason = strings.TrimSuffix(v.Reason, ".") + ", but for the failures accepted by " + Count(len(used), "waiver") + "."
+		}
 	}
 	return v
 }
@@ -133,6 +138,7 @@ func (r *Report) objectionTo(level Level, outcome Outcome) objection {
 
 func (r *Report) objectionToNode(node NodeResult) objection {
 	switch {
+	case node.Waived != "":
 	case node.Outcome == Failed:
 		return objection{ExitBroken, "node", "failed the sweep"}
 	case node.Outcome == Inconclusive && !r.AllowUntested:
@@ -142,6 +148,9 @@ func (r *Report) objectionToNode(node NodeResult) objection {
 }
 
 func objectionToFault(fault Fault) objection {
+	if fault.Waived != "" {
+		return objection{}
+	}
 	return objection{ExitBroken, "fault", "found (" + fault.Subject() + ")"}
 }
 

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"probe-conformance/internal/report"
 	"probe-conformance/internal/report/console"
@@ -14,7 +15,11 @@ import (
 func (r *Run) redactEvidence() error {
 	var errs []error
 	for _, result := range r.Report.Results {
-		for _, file := range result.Evidence {
+		files := result.Evidence
+		for _, first := range result.FirstRuns {
+			files = slices.Concat(files, first.Evidence)
+		}
+		for _, file := range files {
 			path := filepath.Join(r.Dir, file)
 			content, err := os.ReadFile(path)
 			if err != nil {
@@ -36,3 +41,5 @@ type redactedProgress struct {
 func (p redactedProgress) Waiting(id, what string) { p.Console.Waiting(id, p.redactor.Text(what)) }
 
 func (p redactedProgress) Result(result report.Result) { p.Console.Result(p.redactor.Result(result)) }
+
+func (p redactedProgress) Again(first report.Result) { p.Console.Again(p.redactor.Result(first)) }

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"os"
 	"strings"
 	"time"
 
@@ -28,6 +29,11 @@ type Options struct {
 	Patience float64
 	// Baseline, if set, is the earlier run to judge this one against.
 	Baseline *report.Report
+	Waivers  []report.Waiver
+	// Timeout, unless it is zero, stops the run. The clean-up comes after it.
+	Timeout time.Duration
+	// KeepFailed leaves the objects of failed specs in the cluster.
+	KeepFailed bool
 }
 
 // Environment gives a run its clusters, and takes away what the run made.
@@ -57,21 +63,30 @@ type Run struct {
 	Console  *console.Console
 	Report   *report.Report
 	Redactor redact.Redactor
+	// Stop ends the run early. Its cause is the run's error.
+	Stop context.CancelCauseFunc
 }
 
 // Execute always returns a report, which it has written to dir. Whatever went wrong on the way is in it.
-func (p Plan) Execute(ctx context.Context, dir string, out *console.Console) *report.Report {
+func (p Plan) Execute(interruptible context.Context, dir string, out *console.Console) *report.Report {
 	p.Patience = cmp.Or(p.Patience, 1)
 	r := &Run{Plan: p, Dir: dir, Console: out, Report: &report.Report{
 		SchemaVersion: report.SchemaVersion, ToolVersion: ToolVersion(), RunID: target.NewRunID(), StartedAt: time.Now().UTC(),
 		Strict: p.Strict, Selection: p.Selection,
 	}}
 	p.Environment.Describe(r.Report)
+	ctx, stop := context.WithCancelCause(interruptible)
+	defer stop(nil)
+	if r.Stop = stop; p.Timeout > 0 {
+		defer time.AfterFunc(p.Timeout, func() {
+			stop(fmt.Errorf("the run was stopped at its --timeout of %v: allow more time, or select fewer nodes or behaviours", p.Timeout))
+		}).Stop()
+	}
 
 	clusters, err := p.Environment.SetUp(ctx, r)
 	switch {
 	case ctx.Err() != nil:
-		r.markNotRun("the run was interrupted during set-up")
+		r.markNotRun("the run was stopped during set-up")
 	case err != nil:
 		r.fail(err)
 		r.markNotRun("set-up failed")
@@ -80,7 +95,10 @@ func (p Plan) Execute(ctx context.Context, dir string, out *console.Console) *re
 	default:
 		r.runSpecs(ctx, clusters)
 	}
-	r.Report.Interrupted = ctx.Err() != nil
+	if r.Report.Interrupted = interruptible.Err() != nil; !r.Report.Interrupted {
+		r.fail(context.Cause(ctx))
+	}
+	r.Report.Waive(p.Waivers)
 	if p.Baseline != nil {
 		r.Report = r.Report.Against(p.Baseline)
 	}
@@ -95,9 +113,24 @@ func (p Plan) Execute(ctx context.Context, dir string, out *console.Console) *re
 	if err := r.write(); err != nil {
 		r.fail(err)
 		_ = r.write() // so that the files which can be written agree with the exit status
+		r.rescue()
 	}
-	out.Summary(r.Report, dir)
+	out.Summary(r.Report, r.Dir)
 	return r.Report
+}
+
+// rescue writes the report to the temporary folder, which may be on a disk that is not full.
+func (r *Run) rescue() {
+	spare, err := os.MkdirTemp("", "probe-conformance-report-")
+	if err != nil {
+		return
+	}
+	intended, reason := r.Dir, r.Report.Error
+	r.Dir, r.Report.Error = spare, reason+"; the report is in "+spare+" instead"
+	if r.write() != nil {
+		r.Dir, r.Report.Error = intended, reason
+		_ = os.RemoveAll(spare)
+	}
 }
 
 // Note is said at once, and again in the report.
@@ -109,7 +142,7 @@ func (r *Run) Note(format string, args ...any) {
 
 func (r *Run) runSpecs(ctx context.Context, clusters []schedule.Cluster) {
 	r.Report.Results = schedule.Run(ctx, r.Behaviours, clusters, schedule.Options{
-		Procs: r.Procs, Patience: r.Patience, ReportDir: r.Dir, Progress: redactedProgress{r.Console, &r.Redactor},
+		Procs: r.Procs, Patience: r.Patience, ReportDir: r.Dir, KeepFailed: r.KeepFailed, Progress: redactedProgress{r.Console, &r.Redactor},
 	})
 	r.Report.Notes = append(r.Report.Notes, judge.BugsNotSeen(r.Report.Results)...)
 	r.fail(r.redactEvidence())

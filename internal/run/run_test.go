@@ -4,10 +4,12 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 
@@ -66,4 +68,42 @@ func TestEveryOutputShowsTheSameVerdict(t *testing.T) {
 		g.Expect(err).NotTo(HaveOccurred())
 		g.Expect(bytes.Contains(junit, []byte("<error"))).To(Equal(c.status != 0), want)
 	}
+}
+
+// slow never ends its set-up by itself. With fill, it leaves the report's folder unable to take the report.
+type slow struct {
+	stub
+	fill bool
+}
+
+func (s *slow) SetUp(ctx context.Context, r *Run) ([]schedule.Cluster, error) {
+	if s.fill {
+		return nil, os.Mkdir(filepath.Join(r.Dir, report.FileName), 0o755)
+	}
+	<-ctx.Done()
+	return nil, ctx.Err()
+}
+
+func TestATimeoutIsAnErrorAndNoInterruption(t *testing.T) {
+	t.Setenv("GITHUB_ACTIONS", "")
+	environment, out := &slow{}, &strings.Builder{}
+	quiet := console.New(out)
+	quiet.Quiet()
+	quiet.Step("progress")
+	verdict := Plan{Options: Options{Timeout: time.Millisecond}, Environment: environment}.Execute(t.Context(), t.TempDir(), quiet).Verdict()
+	g := NewWithT(t)
+	g.Expect(verdict).To(And(HaveField("Status", report.ExitCannotJudge), HaveField("Reason", ContainSubstring("--timeout"))))
+	g.Expect(environment.reportBeforeCleanUp).To(BeTrue())
+	g.Expect(out.String()).To(And(ContainSubstring(verdict.Reason), Not(ContainSubstring("progress"))))
+}
+
+func TestAReportThatCannotBeWrittenGoesToTheTemporaryFolder(t *testing.T) {
+	g, dir, spare := NewWithT(t), t.TempDir(), t.TempDir()
+	t.Setenv("GITHUB_ACTIONS", "")
+	t.Setenv("TMPDIR", spare)
+	r := Plan{Environment: &slow{fill: true}}.Execute(t.Context(), dir, console.New(io.Discard))
+	rescued, err := filepath.Glob(filepath.Join(spare, "*"))
+	g.Expect(rescued, err).To(HaveLen(1))
+	g.Expect(r.Error).To(ContainSubstring(rescued[0]))
+	g.Expect(report.Load(rescued[0])).To(HaveField("Verdict()", r.Verdict()))
 }

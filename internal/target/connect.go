@@ -12,6 +12,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -42,6 +43,9 @@ type Connection struct {
 	Server string
 	Config *rest.Config
 	Client kubernetes.Interface
+
+	token         atomic.Pointer[string]
+	rejectedSince atomic.Pointer[time.Time]
 }
 
 // Connect reads the kubeconfig and makes no request. The redactor learns every credential that the client has or gets.
@@ -76,24 +80,30 @@ func Connect(configFlags []string, redactor *redact.Redactor) (*Connection, erro
 	if err == nil && config.Host == clientcmd.ClusterDefaults.Server && contextName == "" && *flags.APIServer == "" {
 		return nil, errors.New("no cluster is configured: give --kubeconfig, or set KUBECONFIG")
 	}
-	var c *Connection
+	c := &Connection{Context: contextName}
 	if err == nil {
 		redactor.Learn(config.BearerToken, config.Password)
 		config.Wrap(redactor.Watch)
-		c, err = NewConnection(config)
+		config.Wrap(c.follow)
+		err = c.open(config)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("context %q cannot be used (%s): correct the kubeconfig", contextName, redactor.Text(err.Error()))
 	}
-	c.Context = contextName
 	return c, nil
 }
 
 // NewConnection makes the client for a config, and no request.
 func NewConnection(config *rest.Config) (*Connection, error) {
+	c := &Connection{}
+	return c, c.open(config)
+}
+
+func (c *Connection) open(config *rest.Config) (err error) {
 	config.QPS, config.Burst, config.WarningHandler = requestsPerSecond, 2*requestsPerSecond, rest.NoWarnings{}
-	client, err := kubernetes.NewForConfig(config)
-	return &Connection{Server: withoutCredentials(config.Host), Config: config, Client: client}, err
+	c.Server, c.Config = withoutCredentials(config.Host), config
+	c.Client, err = kubernetes.NewForConfig(config)
+	return err
 }
 
 func unreadable(rules clientcmd.ConfigAccess) string {

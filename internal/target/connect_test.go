@@ -114,7 +114,7 @@ func TestASpecsProcessGetsTheSameIdentity(t *testing.T) {
 	g, flags := NewWithT(t), ConfigFlags()
 	path := kubeconfig(t, "test", "https://cluster.invalid", "{}")
 	g.Expect(flags.Parse([]string{"--kubeconfig", path, "--as", "auditor", "--as-group", "a,b", "--as-group", "c"})).To(Succeed())
-	config, err := (&Target{ConfigFlags: GivenFlags(flags)}).RESTConfig()
+	config, err := (&Target{ConfigFlags: GivenFlags(flags)}).RESTConfig(nil)
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(config.Impersonate).To(And(HaveField("UserName", "auditor"), HaveField("Groups", []string{"a,b", "c"})))
 }

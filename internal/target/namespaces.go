@@ -12,6 +12,8 @@ import (
 	utilrand "k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/client-go/kubernetes"
 	"sigs.k8s.io/e2e-framework/klient/wait"
+
+	"probe-conformance/internal/target/fit"
 )
 
 const enforceLabel = "pod-security.kubernetes.io/enforce"
@@ -19,13 +21,13 @@ const enforceLabel = "pod-security.kubernetes.io/enforce"
 // NewRunID returns an ID that fits in object names.
 func NewRunID() string { return utilrand.String(6) }
 
-// CreateNamespaces makes the run's namespaces, with the extra labels, and records them in s.
+// CreateNamespaces makes the run's namespaces, with the extra labels and annotations, and records them in s.
 // A cluster may refuse the privileged one; the run then does without.
-func (s *Target) CreateNamespaces(ctx context.Context, client kubernetes.Interface, extra map[string]string) error {
+func (s *Target) CreateNamespaces(ctx context.Context, client kubernetes.Interface, extra, annotations map[string]string) error {
 	create := func(name, level string) (*corev1.Namespace, error) {
 		labels := map[string]string{enforceLabel: level}
 		maps.Copy(labels, extra)
-		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: s.Labels(labels)}}
+		namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name, Labels: s.Labels(labels), Annotations: annotations}}
 		return client.CoreV1().Namespaces().Create(ctx, namespace, metav1.CreateOptions{})
 	}
 	main, err := create("probe-conformance-"+s.RunID, "restricted")
@@ -39,7 +41,7 @@ func (s *Target) CreateNamespaces(ctx context.Context, client kubernetes.Interfa
 	switch {
 	case err == nil && privileged.Labels[enforceLabel] == "privileged":
 		s.PrivilegedNamespace = privileged.Name
-	case err != nil && !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err):
+	case err != nil && !fit.Refused(err) && !apierrors.IsForbidden(err) && !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err):
 		return fmt.Errorf("creating the run's privileged namespace: %w", err)
 	}
 	for _, namespace := range s.Namespaces() {

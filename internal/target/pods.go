@@ -1,10 +1,14 @@
 package target
 
 import (
+	"context"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
+
+	"probe-conformance/fixtures"
 )
 
 // Adapt fits a fixture's pod to this cluster. Unless the pod has an affinity, it goes to the node or, if that has no name, to any that is selected.
@@ -51,4 +55,19 @@ func require(pod *corev1.PodSpec, terms []corev1.NodeSelectorTerm) {
 			RequiredDuringSchedulingIgnoredDuringExecution: &corev1.NodeSelector{NodeSelectorTerms: terms},
 		}}
 	}
+}
+
+// DryRun submits a pod to admission. A webhook that is down is given only a few tries, so that its error shows soon.
+func DryRun(ctx context.Context, client kubernetes.Interface, namespace string, pod *corev1.Pod) (*corev1.Pod, error) {
+	admitted := &corev1.Pod{}
+	return admitted, client.CoreV1().RESTClient().Post().Namespace(namespace).Resource("pods").Param("dryRun", metav1.DryRunAll).
+		MaxRetries(4).Body(pod).Do(ctx).Into(admitted)
+}
+
+// PlainPod is a fixture that tests nothing, fit for the node. It serves as a client, and as the control for a refusal.
+func (s *Target) PlainPod(node Node, options ...fixtures.Option) (*corev1.Pod, error) {
+	pod := fixtures.Pod("", options...)
+	pod.GenerateName, pod.Labels = "probe-conformance-client-", s.Labels(map[string]string{"app": "client"})
+	s.Adapt(&pod.Spec, node)
+	return pod, s.Shape.Apply(&pod.ObjectMeta, &pod.Spec)
 }

@@ -3,6 +3,7 @@ package target
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"golang.org/x/sync/errgroup"
@@ -45,9 +46,10 @@ var (
 		right("apps", "statefulsets", "create", "get", "list", "patch", "update", "delete"),
 		right("policy", "poddisruptionbudgets", "create", "get", "list", "patch", "update", "delete"),
 	}
-	// HelpfulRights let the gate size itself to a quota, and tell a network policy from a fault.
+	// HelpfulRights let the gate fit itself to quotas and LimitRanges, and tell a network policy from a fault.
 	HelpfulRights = []Right{
 		right("", "resourcequotas", "list"),
+		right("", "limitranges", "list"),
 		right("networking.k8s.io", "networkpolicies", "list"),
 	}
 	// NamespaceRights are needed across the cluster, unless the gate is given a namespace.
@@ -55,8 +57,8 @@ var (
 		right("", "namespaces", "create", "list", "delete"),
 		right("", "serviceaccounts", "get"),
 	}
-	// NodeRights are needed across the cluster for the sweep, and to know the kubelets' versions.
-	NodeRights = []Right{right("", "nodes", "get", "list")}
+	// NodeRights are needed across the cluster for the sweep, to know the kubelets' versions, and to notice a node that leaves.
+	NodeRights = []Right{right("", "nodes", "get", "list", "watch")}
 )
 
 const reviewsAtOnce = 8
@@ -95,4 +97,16 @@ func MissingRights(ctx context.Context, client kubernetes.Interface, namespace s
 		}
 	}
 	return missing, nil
+}
+
+// MergeRights gives one right for each resource.
+func MergeRights(rights []Right) (merged []Right) {
+	for _, r := range rights {
+		if i := slices.IndexFunc(merged, func(other Right) bool { return other.Resource == r.Resource }); i >= 0 {
+			merged[i].Verbs = slices.Concat(merged[i].Verbs, r.Verbs)
+		} else {
+			merged = append(merged, r)
+		}
+	}
+	return merged
 }

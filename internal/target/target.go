@@ -5,9 +5,12 @@ package target
 import (
 	"maps"
 	"slices"
+	"sync/atomic"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/client-go/rest"
+
+	"probe-conformance/internal/target/fit"
 )
 
 // Labels on what a run creates.
@@ -53,6 +56,8 @@ type Node struct {
 type Target struct {
 	Cluster       string `json:"cluster"`
 	ServerVersion string `json:"serverVersion"`
+	// ProxyVersion is kube-proxy's, if it is known.
+	ProxyVersion string `json:"proxyVersion,omitempty"`
 	// ConfigFlags are kubectl's flags that lead to the cluster. They may hold a credential.
 	ConfigFlags []string `json:"configFlags,omitempty"`
 	// Launcher is a command prefix for processes that must reach the API server.
@@ -68,23 +73,29 @@ type Target struct {
 	Image       string              `json:"image"`
 	PullSecrets []string            `json:"pullSecrets,omitempty"`
 	Tolerations []corev1.Toleration `json:"tolerations,omitempty"`
+	Shape       fit.Shape           `json:"shape,omitzero"`
 	// Nodes is empty when they may not be read: the scheduler then places the pods, and NodeSelector guides it.
 	Nodes        []Node                    `json:"nodes"`
 	NodeSelector []corev1.NodeSelectorTerm `json:"nodeSelector,omitempty"`
 }
 
 // RESTConfig finds the cluster. It works in processes started with Launcher.
-func (s *Target) RESTConfig() (*rest.Config, error) {
+// If lent holds a credential, that is used in place of the kubeconfig's plugin.
+func (s *Target) RESTConfig(lent *atomic.Pointer[Credential]) (*rest.Config, error) {
 	flags, err := parseConfigFlags(s.ConfigFlags)
 	if err != nil {
 		return nil, err
 	}
-	return flags.ToRESTConfig()
+	config, err := flags.ToRESTConfig()
+	if err == nil && lent != nil && lent.Load() != nil {
+		borrow(config, lent)
+	}
+	return config, err
 }
 
 // Namespaces lists those that the run has.
 func (s *Target) Namespaces() []string {
-	return slices.DeleteFunc([]string{s.Namespace, s.PrivilegedNamespace}, func(name string) bool { return name == "" })
+	return slices.DeleteFunc(slices.Compact([]string{s.Namespace, s.PrivilegedNamespace}), func(name string) bool { return name == "" })
 }
 
 // Labels returns the run's label together with extra.

@@ -16,7 +16,7 @@ func (s *Server) controlHandler() http.Handler {
 	mux := http.NewServeMux()
 	mux.Handle("POST "+wire.RulePath, handle(s.addRule))
 	mux.Handle("POST "+wire.ExitPath, handle(s.exitBoot))
-	mux.Handle("POST "+wire.ConnectPath, handle(connect))
+	mux.Handle("POST "+wire.ConnectPath, handle(s.connect))
 	mux.Handle("POST "+wire.MeasurePath, handle(s.measure))
 	mux.Handle("POST "+wire.ResolvePath, handle(s.resolve))
 	return mux

@@ -70,7 +70,7 @@ func tryOnce(series wire.Series, names resolver) (t try) {
 		}
 		return try{answer: cmp.Or(strings.Join(resolution.Records, " "), wire.NXDomain), ttl: resolution.TTL}
 	}
-	switch pod, resent, err := askName(series, 0, tryTimeout); {
+	switch pod, resent, err := askName(series, tryTimeout); {
 	case err != nil:
 		return try{problem: classify(err)}
 	case resent:

@@ -27,6 +27,7 @@ type Server struct {
 	rules   *rulebook
 	tcp     map[Listener]net.Listener // the open ones
 	closers []io.Closer
+	flows   map[string]*net.UDPConn
 }
 
 // Start opens every port and journals the boot.
@@ -42,7 +43,7 @@ func Start(config Config) (*Server, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Server{config: config, journal: journal, rules: rules, exit: make(chan int, 1), tcp: map[Listener]net.Listener{}}
+	s := &Server{config: config, journal: journal, rules: rules, exit: make(chan int, 1), tcp: map[Listener]net.Listener{}, flows: map[string]*net.UDPConn{}}
 	s.closers = []io.Closer{journal.file, rules.file}
 	if err := s.open(); err != nil {
 		s.close()
@@ -136,6 +137,9 @@ func (s *Server) close() {
 	defer s.mu.Unlock()
 	for _, closer := range s.closers {
 		_ = closer.Close()
+	}
+	for _, conn := range s.flows {
+		_ = conn.Close()
 	}
 	for _, listener := range s.tcp {
 		_ = listener.Close()

@@ -9,6 +9,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/netip"
 	"os"
 	"strconv"
 	"syscall"
@@ -56,12 +57,11 @@ func (s *Server) serveUDP(address string) error {
 	return nil
 }
 
-func connect(command wire.Connect) (wire.Connections, error) {
+func (s *Server) connect(command wire.Connect) (wire.Connections, error) {
 	var connections wire.Connections
 	failures := 0
 	for range min(command.Count, maxAttempts) {
-		series := wire.Series{Protocol: command.Protocol, Address: command.Address}
-		pod, _, err := askName(series, command.SourcePort, time.Duration(cmp.Or(command.TimeoutMillis, defaultAttemptMillis))*time.Millisecond)
+		pod, err := s.attempt(command, time.Duration(cmp.Or(command.TimeoutMillis, defaultAttemptMillis))*time.Millisecond)
 		attempt := wire.Attempt{Pod: pod}
 		if err != nil {
 			attempt = wire.Attempt{Error: classify(err)}
@@ -77,12 +77,47 @@ func connect(command wire.Connect) (wire.Connections, error) {
 	return connections, nil
 }
 
+// attempt keeps the socket of a UDP flow, as a real client does, until it gives an error.
+func (s *Server) attempt(command wire.Connect, timeout time.Duration) (string, error) {
+	series := wire.Series{Protocol: command.Protocol, Address: command.Address}
+	if command.SourcePort == 0 {
+		pod, _, err := askName(series, timeout)
+		return pod, err
+	}
+	flow := fmt.Sprint(command.SourcePort, " ", command.Address)
+	s.mu.Lock()
+	conn := s.flows[flow]
+	delete(s.flows, flow)
+	s.mu.Unlock()
+	if conn == nil {
+		remote, err := netip.ParseAddrPort(command.Address)
+		if err != nil {
+			return "", err
+		}
+		// Naming the family lets a flow of each have the same port.
+		network := map[bool]string{true: "udp4", false: "udp6"}[remote.Addr().Is4()]
+		if conn, err = net.DialUDP(network, &net.UDPAddr{Port: command.SourcePort}, net.UDPAddrFromAddrPort(remote)); err != nil {
+			return "", err
+		}
+	}
+	_ = conn.SetDeadline(time.Now().Add(timeout)) // it fails only on a closed socket, as the write then does
+	reply, err := askOverUDP(conn, series)
+	if err != nil {
+		_ = conn.Close()
+		return "", err
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.flows[flow] = conn
+	return string(bytes.TrimSpace(reply)), nil
+}
+
 // askName makes one try on a new socket, and says also whether TCP had to send anything twice.
-func askName(series wire.Series, sourcePort int, timeout time.Duration) (pod string, resent bool, err error) {
+func askName(series wire.Series, timeout time.Duration) (pod string, resent bool, err error) {
 	deadline := time.Now().Add(timeout)
 	dialer, network := net.Dialer{Deadline: deadline, KeepAlive: -1}, "tcp"
 	if series.Protocol == wire.UDP {
-		dialer.LocalAddr, network = &net.UDPAddr{Port: sourcePort}, "udp"
+		network = "udp"
 	}
 	conn, err := dialer.Dial(network, series.Address)
 	if err != nil {

@@ -232,6 +232,16 @@ func TestConnectNamesThePodOrTheError(t *testing.T) {
 	}
 }
 
+func TestAUDPFlowKeepsItsSocket(t *testing.T) {
+	b := start(t, configFor(t, wire.Traffic, wire.UDP))
+	flow := wire.Connect{Address: b.address(), Protocol: wire.UDP, Count: 1, SourcePort: freePort(b.WithT), TimeoutMillis: 60000}
+	for range 2 {
+		b.Expect(command[wire.Connections](b, wire.ConnectPath, flow).Attempts).To(Equal([]wire.Attempt{{Pod: "pod-a"}}))
+		_, err := net.ListenUDP("udp4", &net.UDPAddr{Port: flow.SourcePort})
+		b.Expect(err).To(MatchError(syscall.EADDRINUSE))
+	}
+}
+
 func TestResolveUsesTheClusterDomainOfThePod(t *testing.T) {
 	g := NewWithT(t)
 	conn, err := net.ListenPacket("udp", "127.0.0.1:0")

@@ -28,12 +28,15 @@ func BeAdmitted() *Matcher[Admission] {
 	}}
 }
 
+// Accepted is the symptom of BeRefusedFor.
+const Accepted = "accepted"
+
 // BeRefusedFor is that the server refused the object, with a message that names this field.
 func BeRefusedFor(field string) *Matcher[Admission] {
 	return &Matcher[Admission]{Want: "the API server to refuse it for " + field, Check: func(a Admission) Finding {
 		switch {
 		case a.Pod != nil:
-			return found(Violated, "accepted", nil, "it accepted %s", a.Case)
+			return found(Violated, Accepted, nil, "it accepted %s", a.Case)
 		case !strings.Contains(a.Refusal, field):
 			return found(Untestable, "", nil, "it refused %s for another reason: %s", a.Case, a.Refusal)
 		default:
@@ -62,6 +65,9 @@ func HaveEvent(container, eventType, reason string, words ...string) *Matcher[[]
 			if event.Reason == reason {
 				others = append(others, event.Message)
 			}
+		}
+		if !slices.ContainsFunc(events, func(event corev1.Event) bool { return event.InvolvedObject.FieldPath != "" }) {
+			return found(Unproven, "", nil, "the cluster has kept no event about the pod's containers, not even of their start")
 		}
 		if len(others) > 0 {
 			return found(Overdue, EventMissing, nil, "the pod's events with that reason say %q", others)

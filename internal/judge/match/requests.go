@@ -3,7 +3,7 @@ package match
 import (
 	"fmt"
 	"net"
-	"net/http"
+	"net/textproto"
 	"slices"
 	"strings"
 
@@ -58,13 +58,13 @@ func WithHost(host string) Demand {
 
 // WithHeader is exactly these values, in order; none means that the header is absent.
 func WithHeader(name string, values ...string) Demand {
-	return demand(name+" header", func(r wire.Request) []string { return http.Header(r.Headers).Values(name) }, values...)
+	return demand(name+" header", func(r wire.Request) []string { return textproto.MIMEHeader(r.Headers).Values(name) }, values...)
 }
 
 // WithHeaderPrefix is one value that starts with prefix, followed by anything but a digit.
 func WithHeaderPrefix(name, prefix string) Demand {
 	return demand(name+" header", func(r wire.Request) []string {
-		values := http.Header(r.Headers).Values(name)
+		values := textproto.MIMEHeader(r.Headers).Values(name)
 		if len(values) == 1 {
 			if rest, ok := strings.CutPrefix(values[0], prefix); ok && strings.TrimLeft(rest, "0123456789") == rest {
 				return []string{prefix}

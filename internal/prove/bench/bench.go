@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"regexp"
 	"runtime"
 	"slices"
 
@@ -33,7 +34,10 @@ type Options struct {
 	Sweeps uint
 	// Against, if set, is another build of this program, whose gate is timed Runs times beside this one's.
 	Against string
-	Dir     string
+	// Scenarios, if set, matches those to run in place of the specs. They need the program at Webhook.
+	Scenarios *regexp.Regexp
+	Webhook   string
+	Dir       string
 }
 
 // Run makes a four-node cluster, runs the specs on it again and again, and prints a line for each run.
@@ -55,6 +59,8 @@ func Run(ctx context.Context, all []behaviour.Behaviour, options Options, out *c
 	switch {
 	case options.Against != "":
 		return nil, compareGates(ctx, c, options, out)
+	case options.Scenarios != nil:
+		return runScenarios(ctx, c, options, out)
 	case options.Sweeps > 0:
 		return measureSweeps(ctx, c, options, out)
 	}

@@ -67,7 +67,7 @@ var catalogue = map[string]Mutation{
 
 	"endpoints-stuck":       {refused: []Rule{rule("endpointslices.discovery.k8s.io", update), rule("endpoints", update)}},
 	"workload-status-stuck": {refused: []Rule{rule("deployments/status.apps", update), rule("poddisruptionbudgets/status.policy", update)}},
-	"events-refused":        {refused: []Rule{rule("events", create, update)}},
+	"events-refused":        {refused: []Rule{rule("events", create, update)}, mentioning: " probe"},
 }
 
 // eachPod passes over pods with no probes, which are not what these faults are about.

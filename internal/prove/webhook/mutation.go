@@ -19,6 +19,8 @@ type Mutation struct {
 	deployment func(*appsv1.DeploymentSpec)
 	endpoint   func(*discoveryv1.EndpointConditions)
 	refused    []Rule
+	// mentioning narrows the refusals to objects with this text in them.
+	mentioning string
 }
 
 // Rule chooses requests for the webhook.

@@ -1,6 +1,7 @@
 package webhook
 
 import (
+	"bytes"
 	"encoding/json"
 	"fmt"
 	"net/http"
@@ -51,7 +52,7 @@ func (h Webhook) admit(m Mutation, request *admissionv1.AdmissionRequest) (*admi
 	switch kind := request.Kind.Kind; {
 	case kind == "ConfigMap" && request.Name == Canary:
 		return refuse(CanaryRefusal), nil
-	case kind != "ConfigMap" && m.refused != nil:
+	case kind != "ConfigMap" && m.refused != nil && bytes.Contains(request.Object.Raw, []byte(m.mentioning)):
 		return refuse("refused by policy"), nil
 	case kind == "Pod" && request.Operation == admissionv1.Create && m.pod != nil:
 		return rewrite(request, "/spec", func(pod *corev1.Pod) *corev1.PodSpec {

@@ -203,8 +203,10 @@ func TestOtherKindsAreMutated(t *testing.T) {
 		t.Errorf("the endpoint is still marked: %v", conditions)
 	}
 
-	if review(t, "events-refused", "Event", &corev1.Event{}, nil).Allowed {
-		t.Error("an event was admitted")
+	for message, want := range map[string]bool{"Liveness probe failed": false, "Started container app": true} {
+		if review(t, "events-refused", "Event", &corev1.Event{Message: message}, nil).Allowed != want {
+			t.Errorf("the event %q was admitted: %t", message, !want)
+		}
 	}
 }
 

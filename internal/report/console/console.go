@@ -20,6 +20,8 @@ type Console struct {
 	mu     sync.Mutex
 	out    io.Writer
 	colour bool
+	// A quiet console is muted until the summary.
+	quiet, muted bool
 
 	total, done int
 	manyGroups  bool
@@ -37,6 +39,9 @@ func New(out io.Writer) *Console {
 		announced: map[string]time.Time{},
 	}
 }
+
+// Quiet has the console print nothing but the summary.
+func (c *Console) Quiet() { c.quiet, c.muted = true, true }
 
 // Target says what the run is about to act on.
 func (c *Console) Target(format string, args ...any) {
@@ -82,6 +87,9 @@ type span struct {
 }
 
 func (c *Console) line(spans ...span) {
+	if c.muted {
+		return
+	}
 	var out strings.Builder
 	for _, s := range spans {
 		if text := escape.Line(s.text); c.colour && s.style != normal {

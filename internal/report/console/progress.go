@@ -66,6 +66,13 @@ func (c *Console) Waiting(id, what string) {
 	c.line(span{faint, fmt.Sprintf("%*s %-12s %s: %s", len(c.counter()), "", "waiting", id, escape.Clip(escape.Headline(what), 160))})
 }
 
+// Again says that a spec was disturbed, and will run once more.
+func (c *Console) Again(first report.Result) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.line(span{faint, fmt.Sprintf("%*s %-12s %s: %s", len(c.counter()), "", "disturbed", first.ID, escape.Clip(escape.Headline(first.Message), 160))})
+}
+
 // Result prints one line for a behaviour, and the details if it did not hold or could not be judged.
 func (c *Console) Result(result report.Result) {
 	c.mu.Lock()

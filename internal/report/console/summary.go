@@ -13,20 +13,20 @@ import (
 func (c *Console) Summary(r *report.Report, dir string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	r = r.Normalized()
+	r, c.muted = r.Normalized(), false
 
 	c.problems("Failed", r.With(report.Failed))
 	if r.Error == "" || r.JudgedAnything() { // otherwise the error is the one cause of them all
 		c.problems("Inconclusive", r.With(report.Inconclusive))
 	}
 	c.knownBugs(r.With(report.KnownBug))
-	if broken := r.NodesWith(report.Failed); len(broken) > 0 && !r.Selection.NodesOnly {
+	if broken := r.NodesWith(report.Failed); len(broken) > 0 && (!r.Selection.NodesOnly || c.quiet) {
 		c.heading(styleOf(report.Failed), "Broken nodes")
 		for _, node := range broken {
 			c.block("  ", normal, node.Explanation())
 		}
 	}
-	if faults := r.ClusterFaults(); len(faults) > 0 && !r.Selection.NodesOnly {
+	if faults := r.ClusterFaults(); len(faults) > 0 && (!r.Selection.NodesOnly || c.quiet) {
 		c.heading(styleOf(report.Failed), "Faults of the cluster")
 		for _, fault := range faults {
 			c.block("  ", normal, fault.Explanation())
@@ -36,9 +36,9 @@ func (c *Console) Summary(r *report.Report, dir string) {
 		c.heading(bold, "What ran where")
 		c.block("  ", normal, strings.Join(coverage, "\n"))
 	}
-	if len(r.Notes) > 0 {
-		c.heading(bold, "Notes")
-		c.block("  ", normal, strings.Join(r.Notes, "\n"))
+	for _, section := range r.Remarks() {
+		c.heading(bold, section.Title)
+		c.block("  ", normal, strings.Join(section.Items, "\n"))
 	}
 
 	if r.Baseline != nil {
@@ -118,6 +118,9 @@ func (c *Console) resultName(result report.Result) {
 	}
 	if result.Level == report.Advisory {
 		name = append(name, span{faint, " (advisory: does not change the exit status)"})
+	}
+	if result.Waived != "" {
+		name = append(name, span{faint, " (waived: " + result.Waived + ")"})
 	}
 	c.line(name...)
 }

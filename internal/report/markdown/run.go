@@ -31,7 +31,9 @@ func Run(r *report.Report) string {
 	d.list("Faults of the cluster", each(r.ClusterFaults(), func(fault report.Fault) string { return text(fault.Explanation()) }))
 	d.nodes(r)
 	d.list("What ran where", each(r.Coverage(), text))
-	d.list("Notes", each(r.Notes, text))
+	for _, section := range r.Remarks() {
+		d.list(section.Title, each(section.Items, text))
+	}
 	return d.finish()
 }
 

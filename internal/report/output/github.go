@@ -73,7 +73,8 @@ func tellGitHub(summary string, annotations []annotation) error {
 		return nil
 	}
 	for _, a := range annotations {
-		_, _ = io.WriteString(os.Stdout, a.command())
+		// The runner reads commands from both streams, and standard output may be JSON.
+		_, _ = io.WriteString(os.Stderr, a.command())
 	}
 	path := os.Getenv("GITHUB_STEP_SUMMARY")
 	if path == "" {

@@ -20,10 +20,10 @@ func inGitHubActions(t *testing.T, step func() error) (log, summary string) {
 	logFile, err := os.Create(filepath.Join(dir, "log"))
 	g.Expect(err).NotTo(HaveOccurred())
 
-	stdout := os.Stdout
-	os.Stdout = logFile
+	stdout := os.Stderr
+	os.Stderr = logFile
 	err = step()
-	os.Stdout = stdout
+	os.Stderr = stdout
 	g.Expect(err).NotTo(HaveOccurred())
 	g.Expect(logFile.Close()).To(Succeed())
 

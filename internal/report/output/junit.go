@@ -101,6 +101,8 @@ func behaviourCase(result report.Result, status int) reporters.JUnitTestCase {
 
 func toleration(result report.Result) string {
 	switch {
+	case result.Waived != "":
+		return "waived, " + escape.Line(result.Waived)
 	case result.Bug != nil:
 		return "known Kubernetes bug " + escape.Line(result.Bug.Link)
 	case result.Level == report.Advisory:

@@ -15,7 +15,7 @@ import (
 	"probe-conformance/internal/report/page"
 )
 
-// Write saves report.json, index.html and junit.xml in dir. One that fails does not keep the others from being written.
+// Write saves report.json, index.html, junit.xml and metrics.prom in dir. One that fails does not keep the others from being written.
 func Write(dir string, r *report.Report) error {
 	r = r.Normalized()
 	return errors.Join(saveJSON(dir, r), Render(dir, r))
@@ -29,7 +29,11 @@ func WriteForPeople(dir string, r *report.Report) error {
 
 // Render is Write for a report that is saved already: it leaves report.json alone.
 func Render(dir string, r *report.Report) error {
-	return errors.Join(save(dir, "junit.xml", func(w io.Writer) error { return encodeJUnit(w, r) }), savePage(dir, r))
+	return errors.Join(
+		save(dir, "junit.xml", func(w io.Writer) error { return encodeJUnit(w, r) }),
+		save(dir, "metrics.prom", func(w io.Writer) error { return encodeMetrics(w, r) }),
+		savePage(dir, r),
+	)
 }
 
 func savePage(dir string, r *report.Report) error {

@@ -62,7 +62,7 @@ func TestWriteSortsAndLeavesItsArgumentAlone(t *testing.T) {
 	r.Seconds = math.NaN()
 	g.Expect(Write(dir, r)).To(Succeed())
 
-	g.Expect(names(g, dir)).To(ConsistOf("report.json", "junit.xml", "index.html"))
+	g.Expect(names(g, dir)).To(ConsistOf("report.json", "junit.xml", "index.html", "metrics.prom"))
 	g.Expect(r.Results).To(Equal(reporttest.Mixed().Results))
 	g.Expect(os.ReadFile(filepath.Join(dir, "report.json"))).To(And(
 		MatchRegexp(`(?s)"dns/headless".*"exec/timeout".*"startup/reruns"`), Not(ContainSubstring("null"))))
@@ -74,7 +74,7 @@ func TestOneFileThatCannotBeWrittenCostsNoOther(t *testing.T) {
 	dir := t.TempDir()
 	g.Expect(os.MkdirAll(filepath.Join(dir, "junit.xml", "in the way"), 0o755)).To(Succeed())
 	g.Expect(Write(dir, reporttest.Mixed())).To(MatchError(ContainSubstring("junit.xml")))
-	g.Expect(names(g, dir)).To(ConsistOf("report.json", "junit.xml", "index.html"))
+	g.Expect(names(g, dir)).To(ConsistOf("report.json", "junit.xml", "index.html", "metrics.prom"))
 }
 
 func junit(g Gomega, r *report.Report) reporters.JUnitTestSuite {
@@ -120,7 +120,8 @@ func TestJUnitAndThePageAgreeWithTheExitStatus(t *testing.T) {
 			r = r.Against(runs.Draw(t, "baseline"))
 		}
 		suite, verdict, html := junit(g, r), r.Verdict(), &strings.Builder{}
-		g.Expect(suite.Failures+suite.Errors == 0).To(Equal(verdict.Status == report.ExitHolds))
+		green := suite.Failures+suite.Errors == 0
+		g.Expect(green).To(Equal(verdict.Status == report.ExitHolds))
 		g.Expect(suite.Failures > 0 && !r.Interrupted).To(Equal(verdict.Status == report.ExitBroken))
 		g.Expect(page.Run(html, r)).To(Succeed())
 		g.Expect(html.String()).To(ContainSubstring("<strong>%s</strong>", verdict.Word))

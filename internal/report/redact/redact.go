@@ -80,6 +80,10 @@ func (r *Redactor) Result(result report.Result) report.Result {
 	result.Message = r.Text(result.Message)
 	result.Rewrites, result.Timeline = slices.Clone(result.Rewrites), slices.Clone(result.Timeline)
 	r.each(result.Rewrites)
+	result.FirstRuns = slices.Clone(result.FirstRuns)
+	for i, first := range result.FirstRuns {
+		result.FirstRuns[i] = r.Result(first)
+	}
 	result.Runs = slices.Clone(result.Runs)
 	for i := range result.Runs {
 		result.Runs[i].Message = r.Text(result.Runs[i].Message)
@@ -102,6 +106,12 @@ func (r *Redactor) Report(run *report.Report) {
 	}
 	for i, path := range run.Sweep.Paths {
 		run.Sweep.Paths[i].Detail, run.Sweep.Paths[i].Doubt = r.Text(path.Detail), r.Text(path.Doubt)
+	}
+	for handler, refusal := range run.Sweep.Refused {
+		run.Sweep.Refused[handler] = r.Text(refusal)
+	}
+	for i, disturbance := range run.Disturbances {
+		run.Disturbances[i].What = r.Text(disturbance.What)
 	}
 	for i, fault := range run.Sweep.Faults {
 		run.Sweep.Faults[i].Text = r.Text(fault.Text)

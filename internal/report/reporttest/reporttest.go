@@ -76,6 +76,8 @@ func Saturated(text string) *report.Report {
 			{Name: text, KubeletVersion: text, Runtime: text, OSImage: text, Kernel: text, Architecture: text},
 		}}},
 	}
+	r.Disturbances = []report.Disturbance{{Node: text, What: text}}
+	r.Waivers = []report.Waiver{{ID: text, Nodes: []string{text}, Reason: text, Expires: text, State: report.WaiverUnused}}
 	r.Groups = []report.Group{{Name: text, Pool: text, Nodes: []string{text}, NotTested: text}}
 	r.Sweep = report.Sweep{
 		Paths:    []report.Path{{Kind: report.ReplicaPath, From: text, To: text + "-replica", Variant: text, Tries: 9, Lost: 9, Detail: text}},
@@ -87,6 +89,7 @@ func Saturated(text string) *report.Report {
 			ID: text + string(outcome), Level: report.Required, Outcome: outcome, Message: text, Promise: text, Source: text,
 			Bug:   &report.Bug{Title: text, Link: "javascript:" + text, Versions: text},
 			Runs:  slices.Repeat([]report.GroupRun{{Group: text, Pool: text, Outcome: outcome, Message: text}}, 2),
+			Hints: []string{text}, Waived: text, FirstRuns: []report.Result{{ID: text, Level: report.Required, Outcome: report.Inconclusive, Message: text}},
 			Nodes: []string{text}, KubeletVersion: text, Rewrites: []string{text}, Evidence: []string{text, "//" + text},
 			Timeline: []report.Event{
 				{Lane: report.LaneSpec, Text: text},

@@ -85,8 +85,8 @@ func Enter(ctx context.Context, r *run.Run, ours []*kind.Cluster) ([]schedule.Cl
 	for i, c := range ours {
 		r.Report.Clusters = append(r.Report.Clusters, c.Facts)
 		clusters[i] = schedule.Cluster{Target: c.Target, Client: c.Client}
-		clusters[i].Target.RunID = r.Report.RunID
-		if err := clusters[i].Target.CreateNamespaces(ctx, c.Client, nil); err != nil {
+		clusters[i].Target.RunID, clusters[i].Target.ProxyVersion = r.Report.RunID, c.Target.ServerVersion
+		if err := clusters[i].Target.CreateNamespaces(ctx, c.Client, nil, nil); err != nil {
 			return clusters[:i+1], err
 		}
 	}

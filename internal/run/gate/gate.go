@@ -14,11 +14,14 @@ import (
 
 	"probe-conformance/internal/report"
 	"probe-conformance/internal/run"
+	"probe-conformance/internal/run/disturbance"
 	"probe-conformance/internal/run/schedule"
 	"probe-conformance/internal/run/sweep"
 	"probe-conformance/internal/spec/behaviour"
 	"probe-conformance/internal/target"
 	"probe-conformance/internal/target/cleanup"
+	"probe-conformance/internal/target/fit"
+	"probe-conformance/internal/target/store"
 	"probe-conformance/internal/witness/image"
 )
 
@@ -31,15 +34,21 @@ type gate struct {
 	cluster *target.Connection
 	target  target.Target
 	// swept is empty when nodes may not be read.
-	swept     []corev1.Node
-	quotaPods int
-	// undo removes what the run has made so far.
-	undo func(context.Context) error
+	swept []corev1.Node
+	// specPod is a typical one of the specs', as admitted. free is what quotas leave for such pods.
+	specPod *corev1.Pod
+	free    fit.Free
+	// marks are as judge.Hints takes them.
+	marks        []string
+	disturbances *disturbance.Log
+	stopWatching func()
+	// undo removes what the run has made so far, but for the objects of the kept specs.
+	undo func(ctx context.Context, kept []string) error
 }
 
 // NewPlan vets the options, and touches no cluster.
 func NewPlan(all []behaviour.Behaviour, options Options) (plan run.Plan, err error) {
-	g := &gate{options: options}
+	g := &gate{options: options, stopWatching: func() {}}
 	plan = run.Plan{Options: options.Options, Environment: g}
 	if g.placement, err = options.parse(); err != nil {
 		return plan, err
@@ -65,35 +74,54 @@ func (g *gate) Describe(r *report.Report) {
 
 // CleanUp waits until all that the run made is gone. What is left has no bearing on the verdict, so it is only noted.
 func (g *gate) CleanUp(ctx context.Context, r *run.Run) error {
-	if g.undo == nil {
+	g.stopWatching()
+	r.Report.Disturbances = g.disturbances.All()
+	if g.undo != nil {
+		g.remove(ctx)
+	}
+	if g.options.Store == "" || g.target.ServerVersion == "" {
 		return nil
 	}
-	defer r.Console.Wait("Removing what the run made")()
-	if err := g.undo(ctx); err != nil {
-		command := "probe-conformance cleanup"
-		if g.options.Namespace != "" {
-			command += " --namespace " + g.options.Namespace
-		}
-		r.Note("Run %s may have left objects behind (%v): run `%s`.", r.Report.RunID, err, command)
+	r.Report.Seconds = time.Since(r.Report.StartedAt).Seconds()
+	r.Redactor.Report(r.Report)
+	if err := store.Save(ctx, g.cluster.Client, g.options.Store, r.Report); err != nil {
+		r.Note("The report could not be stored in namespace %s (%v): apply `probe-conformance manifests rbac` again.", g.options.Store, err)
 	}
 	return nil
 }
 
-func (g *gate) SetUp(ctx context.Context, r *run.Run) (_ []schedule.Cluster, err error) {
-	g.Run, g.cluster = r, g.options.Connection
-	if g.cluster == nil {
-		if g.cluster, err = target.Connect(g.options.ConfigFlags, &r.Redactor); err != nil {
-			return nil, err
-		}
+func (g *gate) remove(ctx context.Context) {
+	defer g.Console.Wait("Removing what the run made")()
+	command := "probe-conformance cleanup"
+	if g.options.Namespace != "" {
+		command += " --namespace " + g.options.Namespace
 	}
-	g.target = target.Target{
-		Cluster: g.cluster.Name(), ConfigFlags: g.options.ConfigFlags, Launcher: g.options.Launcher,
-		RunID: r.Report.RunID, Namespace: g.options.Namespace,
-		Image: g.options.Image, PullSecrets: g.options.PullSecrets, NodeSelector: g.placement.terms(), Tolerations: g.placement.tolerations,
+	var kept []string
+	for _, result := range g.Report.Results {
+		kept = append(kept, result.Kept...)
+	}
+	if len(kept) > 0 {
+		g.Note("The objects of %s are kept in %s: `kubectl get pods --all-namespaces --selector '%s in (%s)'` lists the pods, and `%s` removes all.",
+			report.Count(len(kept), "failed spec"), strings.Join(g.target.Namespaces(), " or "), target.SpecLabel, strings.Join(kept, ","), command)
+	}
+	if err := g.undo(ctx, kept); err != nil {
+		g.Note("Run %s may have left objects behind (%v): run `%s`.", g.Report.RunID, err, command)
+	}
+}
+
+func (g *gate) SetUp(ctx context.Context, r *run.Run) ([]schedule.Cluster, error) {
+	if err := g.connect(r); err != nil {
+		return nil, err
 	}
 	r.Console.Target("Gate on %s (%s), in %s, as run %s", g.cluster.Name(), g.cluster.Server, g.where(), g.target.RunID)
 	if err := g.survey(ctx); err != nil {
 		return nil, err
+	}
+	if g.options.Store != "" {
+		// If the run is killed, `fetch` must not find an earlier one's verdict. CleanUp reports an error.
+		unfinished := *r.Report
+		unfinished.Error = "Run " + r.Report.RunID + " has not finished: wait for it, or look at its Job."
+		_ = store.Save(ctx, g.cluster.Client, g.options.Store, &unfinished)
 	}
 	if len(g.options.PullSecrets) > 0 && g.options.Namespace == "" {
 		r.Note("The gate copies no Secret into the namespaces that it makes: unless a controller does, give --namespace with the one that holds the pull secret.")
@@ -101,10 +129,34 @@ func (g *gate) SetUp(ctx context.Context, r *run.Run) (_ []schedule.Cluster, err
 	if err := g.enterNamespaces(ctx); err != nil {
 		return nil, err
 	}
-	if err := g.sweep(ctx); err != nil || r.Selection.NodesOnly || ctx.Err() != nil {
+	s := &sweep.Sweep{Config: g.cluster.Config, Target: &g.target, Patience: g.Patience}
+	if err := g.fitPods(ctx, s); err != nil {
 		return nil, err
 	}
-	return g.placeSpecs(ctx)
+	g.watch(ctx)
+	if err := g.sweep(ctx, s); err != nil || r.Selection.NodesOnly || ctx.Err() != nil {
+		return nil, err
+	}
+	return g.placeSpecs(ctx), nil
+}
+
+// connect makes no request.
+func (g *gate) connect(r *run.Run) (err error) {
+	g.Run, g.cluster = r, g.options.Connection
+	flags := g.options.ConfigFlags
+	if g.cluster == nil {
+		if g.cluster, err = target.Connect(flags, &r.Redactor); err != nil {
+			return err
+		}
+		// Each spec reads the kubeconfig anew, and its owner may switch contexts meanwhile.
+		flags = append(slices.Clone(flags), "--context="+g.cluster.Context)
+	}
+	g.target = target.Target{
+		Cluster: g.cluster.Name(), ConfigFlags: flags, Launcher: g.options.Launcher,
+		RunID: r.Report.RunID, Namespace: g.options.Namespace, Shape: g.placement.shape,
+		Image: g.options.Image, PullSecrets: g.options.PullSecrets, NodeSelector: g.placement.terms(), Tolerations: g.placement.tolerations,
+	}
+	return nil
 }
 
 func (g *gate) where() string {
@@ -120,22 +172,26 @@ func (g *gate) enterNamespaces(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	stopHeartbeat := func() {}
-	g.undo = func(ctx context.Context) error {
+	stopHeartbeat, namespaces := func() {}, g.target.Namespaces()
+	g.undo = func(ctx context.Context, kept []string) (err error) {
 		stopHeartbeat()
-		if g.options.Namespace != "" {
-			return cleaner.RemoveObjects(ctx, g.options.Namespace, g.target.RunID)
+		if g.options.Namespace == "" && len(kept) == 0 {
+			return cleaner.RemoveNamespaces(ctx, g.target.RunID)
 		}
-		return cleaner.RemoveNamespaces(ctx, g.target.RunID)
+		for _, namespace := range namespaces {
+			err = errors.Join(err, cleaner.RemoveObjects(ctx, namespace, g.target.RunID, kept...))
+		}
+		return err
 	}
 	ctx, cancel := context.WithTimeout(ctx, g.stepPatience())
 	defer cancel()
 	if g.options.Namespace == "" {
 		g.placement.namespaceLabels[cleanup.HeartbeatLabel] = "true"
-		if err := g.target.CreateNamespaces(ctx, g.cluster.Client, g.placement.namespaceLabels); err != nil {
-			return fmt.Errorf("%w: give --namespace-label if a policy asks for one, or --namespace to use one that exists", err)
+		if err := g.target.CreateNamespaces(ctx, g.cluster.Client, g.placement.namespaceLabels, g.placement.namespaceAnnotations); err != nil {
+			return fmt.Errorf("%w: give --namespace-label or --namespace-annotation if a policy asks for one, or --namespace to use one that exists", err)
 		}
 	}
+	namespaces = g.target.Namespaces()
 	stop, err := cleaner.Heartbeat(ctx, &g.target)
 	if apierrors.IsNotFound(err) {
 		return fmt.Errorf("namespace %s does not exist: create it, or drop --namespace to let the gate make its own", g.target.Namespace)
@@ -146,16 +202,12 @@ func (g *gate) enterNamespaces(ctx context.Context) error {
 	return err
 }
 
-func (g *gate) sweep(ctx context.Context) error {
-	s := &sweep.Sweep{Config: g.cluster.Config, Target: &g.target, Patience: g.Patience}
+func (g *gate) sweep(ctx context.Context, s *sweep.Sweep) error {
 	var nodes []target.Node
 	for _, node := range g.swept {
 		nodes = append(nodes, g.placement.describe(&node))
 	}
-	if err := g.checkAdmission(ctx, s); err != nil {
-		return err
-	}
-	s.Drain = !g.Selection.NodesOnly && (g.options.MaxPods > 0 || g.quotaPods < mostSpecPods)
+	s.Disturbances, s.Drain = g.disturbances, g.options.MaxPods > 0 || g.quotaPods() < mostSpecPods
 	if len(nodes) == 0 {
 		defer g.Console.Wait("Starting a first pod")()
 		return s.TryPod(ctx)
@@ -163,6 +215,7 @@ func (g *gate) sweep(ctx context.Context) error {
 	done := g.Console.Wait("Sweeping " + report.Count(len(nodes), "node"))
 	found, err := s.Run(ctx, nodes)
 	done()
+	g.markDeparted(ctx, found.Nodes)
 	g.Report.Sweep, g.Report.Nodes, g.Report.Notes = found.Sweep, append(g.Report.Nodes, found.Nodes...), append(g.Report.Notes, found.Notes...)
 	if err == nil {
 		g.showNodes()

@@ -111,30 +111,6 @@ func TestANodesRoomIsHalfOfItsScarcestResource(t *testing.T) {
 		container := corev1.Container{Resources: corev1.ResourceRequirements{Requests: corev1.ResourceList{"cpu": resource.MustParse(cpu)}}}
 		return []corev1.Pod{{Spec: corev1.PodSpec{Containers: []corev1.Container{container}}}}
 	}
-	g.Expect([]int{nodeRoom(&node, nil), nodeRoom(&node, requesting("3800m")), nodeRoom(&node, requesting("4"))}).To(Equal([]int{55, 5, 0}))
-}
-
-func TestQuotaRoom(t *testing.T) {
-	container := corev1.ResourceRequirements{
-		Requests: corev1.ResourceList{"cpu": resource.MustParse("10m")},
-		Limits:   corev1.ResourceList{"memory": resource.MustParse("96Mi")},
-	}
-	for _, c := range []struct {
-		resource, hard, used string
-		want                 int
-	}{
-		{"pods", "10", "3", 7},
-		{"count/pods", "10", "12", 0},
-		{"cpu", "1", "200m", 20},
-		{"requests.cpu", "1", "0", 25},
-		{"limits.memory", "4Gi", "1Gi", 8},
-		{"services", "1", "1", noLimit},
-	} {
-		var quota corev1.ResourceQuota
-		quota.Spec.Hard = corev1.ResourceList{corev1.ResourceName(c.resource): resource.MustParse(c.hard)}
-		quota.Status.Used = corev1.ResourceList{corev1.ResourceName(c.resource): resource.MustParse(c.used)}
-		if got := quotaRoom([]corev1.ResourceQuota{quota}, container, 4); got != c.want {
-			t.Errorf("%+v: got %d", c, got)
-		}
-	}
+	each := corev1.ResourceList{"cpu": resource.MustParse("20m"), "memory": resource.MustParse("32Mi")}
+	g.Expect([]int{nodeRoom(&node, each, nil), nodeRoom(&node, each, requesting("3800m")), nodeRoom(&node, each, requesting("4"))}).To(Equal([]int{55, 5, 0}))
 }

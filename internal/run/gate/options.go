@@ -17,6 +17,7 @@ import (
 	"probe-conformance/internal/run"
 	"probe-conformance/internal/run/sweep"
 	"probe-conformance/internal/target"
+	"probe-conformance/internal/target/fit"
 )
 
 // Options are the command's flags, as they were typed.
@@ -29,8 +30,12 @@ type Options struct {
 	Launcher   []string
 
 	// Namespace is an existing one to work in. Without it the gate makes its own.
-	Namespace       string
-	NamespaceLabels []string
+	Namespace                             string
+	NamespaceLabels, NamespaceAnnotations []string
+
+	PodLabels, PodAnnotations   []string
+	RuntimeClass, PriorityClass string
+	PodPatch                    fit.Patch
 
 	Image         string
 	PullSecrets   []string
@@ -41,23 +46,29 @@ type Options struct {
 	MaxPods       int
 
 	AllowUntested bool
+	// Store is a namespace in which to keep the report, as package store does.
+	Store string
 }
 
 // placement is the options that need parsing.
 type placement struct {
-	namespaceLabels map[string]string
-	nodeNames       []string
-	nodeSelector    labels.Selector
-	respectTaints   bool
-	tolerations     []corev1.Toleration
+	namespaceLabels, namespaceAnnotations map[string]string
+	shape                                 fit.Shape
+	nodeNames                             []string
+	nodeSelector                          labels.Selector
+	respectTaints                         bool
+	tolerations                           []corev1.Toleration
 }
 
 func (o *Options) parse() (p placement, err error) {
 	if err := o.check(); err != nil {
 		return p, err
 	}
-	if p.namespaceLabels, err = parseLabels("--namespace-label", o.NamespaceLabels); err != nil {
-		return p, err
+	var labelErr, annotationErr error
+	p.namespaceLabels, labelErr = parsePairs("--namespace-label", "a label", o.NamespaceLabels, validLabel)
+	p.namespaceAnnotations, annotationErr = parsePairs("--namespace-annotation", "an annotation", o.NamespaceAnnotations, validAnnotation)
+	if p.shape, err = o.Shape(); cmp.Or(labelErr, annotationErr, err) != nil {
+		return p, cmp.Or(labelErr, annotationErr, err)
 	}
 	p.nodeNames, p.respectTaints = o.Nodes, o.RespectTaints
 	selector := strings.Join(o.NodeSelector, ",")
@@ -74,6 +85,26 @@ func (o *Options) parse() (p placement, err error) {
 	return p, nil
 }
 
+// Shape is what the flags ask of every pod.
+func (o *Options) Shape() (shape fit.Shape, err error) {
+	shape = fit.Shape{RuntimeClass: o.RuntimeClass, PriorityClass: o.PriorityClass, Patch: o.PodPatch}
+	for flag, class := range map[string]string{"--runtime-class": o.RuntimeClass, "--priority-class": o.PriorityClass} {
+		if class != "" && len(validation.IsDNS1123Subdomain(class)) > 0 {
+			return shape, fmt.Errorf("%s %q is not the name of a class: use lower-case letters, digits, hyphens and dots", flag, class)
+		}
+	}
+	if shape.Labels, err = parsePairs("--pod-label", "a label", o.PodLabels, validLabel); err != nil {
+		return shape, err
+	}
+	for key := range shape.Labels {
+		if fit.ReservedLabel(key) {
+			return shape, fmt.Errorf("--pod-label %s is a label by which the suite selects its pods: leave it out", key)
+		}
+	}
+	shape.Annotations, err = parsePairs("--pod-annotation", "an annotation", o.PodAnnotations, validAnnotation)
+	return shape, err
+}
+
 func (o *Options) check() error {
 	if err := CheckNamespace(o.Namespace); err != nil {
 		return err
@@ -87,8 +118,12 @@ func (o *Options) check() error {
 		return fmt.Errorf("--image %q is not an image name: give the one that `probe-conformance image push` printed", o.Image)
 	}
 	switch s := o.Selection; {
-	case o.Namespace != "" && len(o.NamespaceLabels) > 0:
-		return errors.New("--namespace-label is for the namespaces that the gate makes, and with --namespace it makes none: drop one of the two")
+	case o.Namespace != "" && len(o.NamespaceLabels)+len(o.NamespaceAnnotations) > 0:
+		return errors.New("--namespace-label and --namespace-annotation are for the namespaces that the gate makes, and with --namespace it makes none: drop one of the two")
+	case o.Timeout < 0:
+		return fmt.Errorf("--timeout %v is negative: give a time such as 15m", o.Timeout)
+	case o.Store != "" && CheckNamespace(o.Store) != nil:
+		return fmt.Errorf("--store-in %q is not a namespace's name: use lower-case letters, digits and hyphens", o.Store)
 	case o.MaxPods != 0 && o.MaxPods < sweep.MinPods:
 		return fmt.Errorf("--max-pods %d is too few: the sweep needs at least %d", o.MaxPods, sweep.MinPods)
 	case s.NodesOnly && s.Focus+s.Skip+s.LabelFilter != "":
@@ -109,12 +144,16 @@ func validLabel(key, value string) bool {
 	return len(validation.IsQualifiedName(key)) == 0 && len(validation.IsValidLabelValue(value)) == 0
 }
 
-func parseLabels(flag string, pairs []string) (map[string]string, error) {
+func validAnnotation(key, _ string) bool {
+	return len(validation.IsQualifiedName(strings.ToLower(key))) == 0
+}
+
+func parsePairs(flag, what string, pairs []string, valid func(key, value string) bool) (map[string]string, error) {
 	parsed := map[string]string{}
 	for _, pair := range pairs {
 		key, value, found := strings.Cut(pair, "=")
-		if !found || !validLabel(key, value) {
-			return nil, fmt.Errorf("%s %q is not a label: write key=value", flag, pair)
+		if !found || !valid(key, value) {
+			return nil, fmt.Errorf("%s %q is not %s: write key=value", flag, pair, what)
 		}
 		if earlier, twice := parsed[key]; twice && earlier != value {
 			return nil, fmt.Errorf("%s gives %s two values: keep one", flag, key)

@@ -40,11 +40,11 @@ func TestNoTextToleratesEverything(t *testing.T) {
 func TestLabelsAreReadAsWritten(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		key, value := labelKeys.Draw(t, "key"), labelValues.Draw(t, "value")
-		if labels, err := parseLabels("--flag", []string{key + "=" + value}); err != nil || len(labels) != 1 || labels[key] != value {
+		if labels, err := parsePairs("--flag", "a label", []string{key + "=" + value}, validLabel); err != nil || len(labels) != 1 || labels[key] != value {
 			t.Fatalf("got %v, %v", labels, err)
 		}
 		for _, bad := range [][]string{{key}, {key + "!=" + value}, {key + "=" + value, key + "=other" + value}} {
-			if _, err := parseLabels("--flag", bad); err == nil || !strings.HasPrefix(err.Error(), "--flag") {
+			if _, err := parsePairs("--flag", "a label", bad, validLabel); err == nil || !strings.HasPrefix(err.Error(), "--flag") {
 				t.Fatalf("%q: %v", bad, err)
 			}
 		}

@@ -5,14 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
-	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"probe-conformance/internal/report"
-	"probe-conformance/internal/run/sweep"
 	"probe-conformance/internal/target"
 )
 
@@ -90,61 +87,4 @@ func (g *gate) checkPermissions(ctx context.Context) error {
 		g.Note("These credentials may not %s, so any spec that needs to is inconclusive: apply `%s`.", report.Abridge(missing, mostRightsShown), grant)
 	}
 	return err
-}
-
-// checkAdmission sends the sweep's pod as a dry run, and reads what bounds the run in its namespace.
-func (g *gate) checkAdmission(ctx context.Context, s *sweep.Sweep) error {
-	ctx, cancel := context.WithTimeout(ctx, g.stepPatience())
-	defer cancel()
-	namespace, client := g.target.Namespace, g.cluster.Client
-	dryRun := func(lowPort bool) (pod, admitted *corev1.Pod, err error) {
-		pod = sweep.Pod("preflight-"+g.target.RunID, lowPort)
-		pod.Labels = g.target.Labels(pod.Labels)
-		var node target.Node
-		if len(g.swept) > 0 {
-			node = g.placement.describe(&groupNodes(g.swept)[0].nodes[0])
-		}
-		g.target.Adapt(&pod.Spec, node)
-		admitted, err = client.CoreV1().Pods(namespace).Create(ctx, pod, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}})
-		return pod, admitted, err
-	}
-	// Listening on a low port takes a sysctl, which a policy may refuse or remove.
-	pod, admitted, err := dryRun(true)
-	if s.LowPort = err == nil && admitted.Spec.SecurityContext != nil && len(admitted.Spec.SecurityContext.Sysctls) > 0; err != nil {
-		pod, admitted, err = dryRun(false)
-	}
-	if err != nil {
-		return explainRefusal(err, namespace)
-	}
-	if policies, err := client.NetworkingV1().NetworkPolicies(namespace).List(ctx, metav1.ListOptions{Limit: 1}); err == nil {
-		s.Policed = len(policies.Items) > 0
-	}
-	s.Replicas, s.WhyNoReplicas = sweep.FindReplicas(ctx, client)
-	var quotas []corev1.ResourceQuota
-	if list, err := client.CoreV1().ResourceQuotas(namespace).List(ctx, metav1.ListOptions{}); err == nil {
-		quotas = list.Items
-	}
-	// What was admitted includes any sidecar that was injected.
-	resources, injected := pod.Spec.Containers[0].Resources, len(admitted.Spec.Containers)-len(pod.Spec.Containers)
-	s.MaxPods = quotaRoom(quotas, resources, len(admitted.Spec.Containers))
-	g.quotaPods = quotaRoom(quotas, resources, containersPerSpecPod+max(0, injected))
-	if g.options.MaxPods > 0 {
-		s.MaxPods = min(max(s.MaxPods, sweep.MinPods), g.options.MaxPods)
-	} else if s.MaxPods < sweep.MinPods {
-		return fmt.Errorf("the quota of namespace %s has room for %d of the sweep's pods, and it needs %d: raise the quota", namespace, s.MaxPods, sweep.MinPods)
-	}
-	return nil
-}
-
-func explainRefusal(err error, namespace string) error {
-	remedy := "exempt the run from that policy, or meet it with --image, --namespace-label, --node-selector or --respect-taints"
-	switch text := err.Error(); {
-	case strings.Contains(text, "quota"):
-		remedy = "raise the quota"
-	case strings.Contains(text, "violates PodSecurity"):
-		remedy = "the pod meets the restricted level as it is sent, so look at what admission adds to it"
-	case strings.Contains(text, "failed calling webhook"):
-		remedy = "repair that webhook"
-	}
-	return fmt.Errorf("namespace %s does not admit the fixture pod (%w): %s", namespace, err, remedy)
 }

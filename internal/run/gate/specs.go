@@ -3,38 +3,44 @@ package gate
 import (
 	"cmp"
 	"context"
+	"maps"
 	"slices"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 
 	"probe-conformance/internal/report"
 	"probe-conformance/internal/run/schedule"
 	"probe-conformance/internal/target"
+	"probe-conformance/internal/target/fit"
 )
 
 const (
 	// podsOnUnknownNodes is modest, since nothing is known of the room there.
 	podsOnUnknownNodes = 30
 	// The specs cannot put more nodes of one group to use than this, and each costs a request.
-	mostNodesInGroup = 20
+	mostNodesInGroup   = 20
+	mostServicesInSpec = 2
 )
 
 // placeSpecs gives the specs the fit nodes of every group.
-func (g *gate) placeSpecs(ctx context.Context) ([]schedule.Cluster, error) {
+func (g *gate) placeSpecs(ctx context.Context) []schedule.Cluster {
 	verdicts := map[string]report.NodeResult{}
 	for _, verdict := range g.Report.Nodes {
 		verdicts[verdict.Name] = verdict
 	}
 	for _, group := range groupNodes(g.swept) {
 		entry := report.Group{Name: group.name, Pool: poolOf(&group.nodes[0]), Nodes: namesOf(group.nodes)}
-		fit, healthy := group.fit(verdicts)
-		roomy := g.withRoom(ctx, fit, group.name)
+		usable, healthy := group.fit(verdicts)
+		roomy := g.withRoom(ctx, usable, group.name)
 		switch {
-		case len(fit) == 0:
+		case !slices.ContainsFunc(group.nodes, func(node corev1.Node) bool { return verdicts[node.Name].Outcome != report.Skipped }):
+			entry.NotTested = "no spec ran, since its nodes were taken away"
+		case len(usable) == 0:
 			entry.NotTested = "no spec ran, since probes work on none of its nodes"
 		case len(roomy) == 0:
 			entry.NotTested = "no spec ran, since its nodes are full"
-			g.markUntested(namesOf(fit), "its pool has no room for the specs' pods; make room on one node")
+			g.markUntested(namesOf(usable), "its pool has no room for the specs' pods; make room on one node")
 		case !healthy:
 			g.Note("No node of %s passed the whole sweep, so its specs run on those whose probes work, and may fail for the same cause.", group.name)
 		}
@@ -44,9 +50,16 @@ func (g *gate) placeSpecs(ctx context.Context) ([]schedule.Cluster, error) {
 	if len(g.swept) == 0 {
 		slots = podsOnUnknownNodes
 	} else if len(g.target.Nodes) == 0 {
-		return nil, nil
+		return nil
 	}
-	return []schedule.Cluster{{Target: g.target, Client: g.cluster.Client, MaxPods: cmp.Or(g.options.MaxPods, min(slots, g.quotaPods))}}, nil
+	// A kind of object that a quota has no room for at all holds no spec back: the few that need it are refused.
+	counted := maps.Clone(g.free)
+	maps.DeleteFunc(counted, func(_ corev1.ResourceName, left resource.Quantity) bool { return left.Sign() <= 0 })
+	withObjects, _ := counted.Room(fit.Objects(mostServicesInSpec, 1))
+	return []schedule.Cluster{{
+		Target: g.target, Client: g.cluster.Client, MaxPods: cmp.Or(g.options.MaxPods, min(slots, g.quotaPods())), MaxWithObjects: max(1, withObjects),
+		Disturbances: g.disturbances, Credential: g.cluster.Credential, Marks: g.marks,
+	}}
 }
 
 func (g *gate) withRoom(ctx context.Context, nodes []corev1.Node, group string) (roomy []target.Node) {

@@ -25,13 +25,13 @@ const (
 )
 
 // work runs one spec in a child process. Its last update, sent once the process is gone, is the result.
-func work(ctx context.Context, b behaviour.Behaviour, setting harness.Setting, send func(harness.Update)) {
-	limited, cancel := context.WithTimeout(ctx, time.Duration(float64(specLimit)*max(1, setting.Patience)))
+func work(ctx context.Context, b behaviour.Behaviour, task assignment, send func(harness.Update)) {
+	limited, cancel := context.WithTimeout(ctx, time.Duration(float64(specLimit)*max(1, task.Setting.Patience)))
 	defer cancel()
 	began := time.Now()
 	var result *report.Result
 	var doubt string
-	err := runWorker(limited, assignment{ID: b.ID, Setting: setting}, func(update harness.Update) {
+	err := runWorker(limited, task, func(update harness.Update) {
 		if update.Result != nil {
 			result, doubt = update.Result, update.Doubt
 		} else {
@@ -43,7 +43,7 @@ func work(ctx context.Context, b behaviour.Behaviour, setting harness.Setting, s
 		result.Seconds = time.Since(began).Round(10 * time.Millisecond).Seconds()
 	}
 	if result.Outcome == report.Inconclusive && ctx.Err() != nil {
-		result.Message, doubt = "cut short: the run was interrupted", ""
+		result.Message, doubt = "cut short: the run was stopped", ""
 	}
 	send(harness.Update{Result: result, Doubt: doubt})
 }
@@ -74,7 +74,7 @@ func runWorker(ctx context.Context, task assignment, hear func(harness.Update)) 
 		return err
 	}
 	// Standard input stays open: its end tells the worker that we have been killed.
-	_ = json.NewEncoder(stdin).Encode(task)
+	go task.send(ctx, stdin)
 	for updates := json.NewDecoder(stdout); ; {
 		var update harness.Update
 		if updates.Decode(&update) != nil {

@@ -6,8 +6,7 @@ import (
 	"slices"
 	"time"
 
-	"probe-conformance/internal/report"
-	"probe-conformance/internal/spec/behaviour"
+	"probe-conformance/internal/judge"
 	"probe-conformance/internal/target"
 )
 
@@ -19,37 +18,6 @@ const (
 	// Each exec probe starts a process through the container runtime every second.
 	maxExecProbes = 5
 )
-
-type job struct {
-	behaviour behaviour.Behaviour
-	cluster   *cluster
-	// nodes are the group that the job may run on. There are none where nodes may not be read.
-	nodes          []target.Node
-	evidenceFolder string
-
-	home     target.Node
-	held     target.Node
-	began    time.Time
-	underway bool
-}
-
-func (j *job) kubeletVersion() string { return cmp.Or(j.held.KubeletVersion, j.home.KubeletVersion) }
-
-// attribute notes in a result which group it is from.
-func (j *job) attribute(result report.Result) report.Result {
-	if len(j.nodes) > 0 && j.nodes[0].Group != "" && j.behaviour.SafeOnSharedCluster() {
-		result.Runs = []report.GroupRun{result.AsRun(j.nodes[0].Group, j.nodes[0].Pool)}
-	}
-	return result
-}
-
-// holdable is the nodes of which the job needs one to itself. With none to be had, it starts only to be skipped.
-func (j *job) holdable() []target.Node {
-	if j.behaviour.SafeOnSharedCluster() {
-		return nil
-	}
-	return j.cluster.Target.NodesWith(j.behaviour.Needs.Node)
-}
 
 // queue decides which spec starts next.
 type queue struct {
@@ -89,7 +57,10 @@ func (s *queue) next() *job {
 
 func (s *queue) fits(j *job) bool {
 	b := j.behaviour
-	if len(s.running) >= s.procs || b.Needs.Observers && !j.cluster.clients.settled {
+	if len(s.running) >= s.procs || b.Needs.Observers && !j.cluster.clientsReady() {
+		return false
+	}
+	if j.firstRuns != nil && time.Since(j.cluster.disrupted) < judge.Recovery {
 		return false
 	}
 	if _, free := s.nodeToHold(j); !free {
@@ -98,8 +69,11 @@ func (s *queue) fits(j *job) bool {
 	if _, room := s.roomiestNode(j); !room {
 		return false
 	}
-	pods, launching, execs := 0, 0, 0
+	pods, launching, execs, withObjects := 0, 0, 0, 0
 	for _, other := range s.running {
+		if other.behaviour.MakesObjects() {
+			withObjects++
+		}
 		pods += other.behaviour.Cost.Pods
 		execs += other.behaviour.Cost.ExecProbes
 		if !other.underway {
@@ -109,6 +83,7 @@ func (s *queue) fits(j *job) bool {
 	// A spec that needs more than a limit allows runs when it has that to itself.
 	return (b.Cost.Pods == 0 || launching < maxLaunchingPods) &&
 		(execs == 0 || b.Cost.ExecProbes == 0 || execs+b.Cost.ExecProbes <= maxExecProbes) &&
+		(j.cluster.MaxWithObjects == 0 || !b.MakesObjects() || withObjects < j.cluster.MaxWithObjects) &&
 		(j.cluster.MaxPods == 0 || pods == 0 || j.cluster.clientPods+pods+b.Cost.Pods <= j.cluster.MaxPods)
 }
 
@@ -136,7 +111,11 @@ func (s *queue) roomiestNode(j *job) (target.Node, bool) {
 	if len(j.nodes) == 0 {
 		return target.Node{}, true
 	}
-	node := slices.MinFunc(j.nodes, func(a, b target.Node) int { return cmp.Compare(fullness(a), fullness(b)) })
+	calm := j.calmNodes()
+	if len(calm) == 0 {
+		return target.Node{}, false
+	}
+	node := slices.MinFunc(calm, func(a, b target.Node) int { return cmp.Compare(fullness(a), fullness(b)) })
 	// A spec that needs more than any node has runs when it has the roomiest to itself.
 	return node, fullness(node) <= 1 || pods[node.Name] == 0
 }
@@ -150,9 +129,13 @@ func (s *queue) uses(c *cluster) bool {
 	return slices.ContainsFunc(slices.Concat(s.waiting, s.running), func(j *job) bool { return j.cluster == c })
 }
 
-// abandon empties the queue.
-func (s *queue) abandon() []*job {
-	abandoned := s.waiting
-	s.waiting = nil
-	return abandoned
+// take removes waiting jobs from the queue.
+func (s *queue) take(chosen func(*job) bool) (taken []*job) {
+	s.waiting = slices.DeleteFunc(s.waiting, func(j *job) bool {
+		if chosen(j) {
+			taken = append(taken, j)
+		}
+		return slices.Contains(taken, j)
+	})
+	return taken
 }

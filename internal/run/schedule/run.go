@@ -13,6 +13,7 @@ import (
 
 	"probe-conformance/internal/judge"
 	"probe-conformance/internal/report"
+	"probe-conformance/internal/run/disturbance"
 	"probe-conformance/internal/spec/behaviour"
 	"probe-conformance/internal/spec/harness"
 	"probe-conformance/internal/target"
@@ -22,24 +23,32 @@ import (
 type Cluster struct {
 	Target target.Target
 	Client kubernetes.Interface
-	// MaxPods bounds the pods at once, unless it is zero.
-	MaxPods int
+	// MaxPods bounds the pods at once, and MaxWithObjects the specs that make Services or workloads, unless they are zero.
+	MaxPods, MaxWithObjects int
+	// Disturbances is set for a cluster that others may change meanwhile. A spec that is disturbed there runs once more.
+	Disturbances *disturbance.Log
+	// Credential, if set, gives the one to lend to the specs' processes.
+	Credential func() *target.Credential
+	// Marks are as judge.Hints takes them.
+	Marks []string
 	// Finished, if set, is called once no spec is left for the cluster. The run waits for it to return.
 	Finished func()
 }
 
 // Options tune a run. Procs may be zero, for the default.
 type Options struct {
-	Procs     int
-	Patience  float64
-	ReportDir string
-	Progress  Progress
+	Procs      int
+	Patience   float64
+	ReportDir  string
+	KeepFailed bool
+	Progress   Progress
 }
 
 // Progress hears of the run as it goes.
 type Progress interface {
 	Begin(behaviours, specs int)
 	Waiting(id, what string)
+	Again(first report.Result)
 	Result(result report.Result)
 }
 
@@ -60,7 +69,7 @@ func Run(ctx context.Context, behaviours []behaviour.Behaviour, given []Cluster,
 	options.Progress.Begin(len(behaviours), len(jobs))
 	for _, c := range clusters {
 		if slices.ContainsFunc(jobs, func(j *job) bool { return j.cluster == c && j.behaviour.Needs.Observers }) {
-			c.stopClients = c.startClients(ctx, options.Patience, r.messages)
+			c.startClients(ctx, options.Patience, r.messages)
 		}
 	}
 	r.queue, r.inUse = newQueue(jobs, options), clusters
@@ -88,7 +97,8 @@ type message struct {
 }
 
 func (r *run) loop(ctx context.Context, total int) {
-	interrupted := ctx.Done()
+	// Time alone makes a disturbed node fit for specs again.
+	interrupted, tick := ctx.Done(), time.Tick(time.Second)
 	for {
 		r.launch(ctx)
 		r.leaveFinishedClusters()
@@ -98,6 +108,7 @@ func (r *run) loop(ctx context.Context, total int) {
 		select {
 		case <-interrupted:
 			interrupted = nil
+		case <-tick:
 		case n := <-r.messages:
 			r.hear(ctx, n)
 		}
@@ -106,8 +117,16 @@ func (r *run) loop(ctx context.Context, total int) {
 
 func (r *run) launch(ctx context.Context) {
 	if ctx.Err() != nil {
-		for _, j := range r.queue.abandon() {
-			r.results = append(r.results, j.attribute(j.behaviour.Result(report.Inconclusive, "not run: the run was interrupted")))
+		for _, j := range r.queue.take(func(*job) bool { return true }) {
+			r.finish(ctx, j, j.behaviour.Result(report.Inconclusive, "not run: the run was stopped"), "")
+		}
+	}
+	for _, j := range r.queue.take(func(j *job) bool { return j.stranded(r.options.Patience) != "" }) {
+		r.finish(ctx, j, j.behaviour.Result(report.Inconclusive, "not run, since no node of its group is left: "+j.stranded(0)), "")
+	}
+	for _, c := range r.inUse {
+		if c.needsNewClients() && slices.ContainsFunc(r.queue.waiting, func(j *job) bool { return j.cluster == c && j.behaviour.Needs.Observers }) {
+			c.startClients(ctx, r.options.Patience, r.messages)
 		}
 	}
 	for j := r.queue.next(); j != nil; j = r.queue.next() {
@@ -119,11 +138,11 @@ func (r *run) launch(ctx context.Context) {
 			r.finish(ctx, j, j.behaviour.Result(outcome, reason), "")
 			continue
 		}
-		j.began = time.Now()
-		go work(ctx, j.behaviour, harness.Setting{
-			Target: j.cluster.Target, Home: j.home, Held: j.held, Clients: j.cluster.clients.running, Patience: r.options.Patience, ReportDir: r.options.ReportDir,
-			EvidenceFolder: j.evidenceFolder,
-		}, func(update harness.Update) { r.messages <- message{job: j, update: update} })
+		j.began, j.clients = time.Now(), j.cluster.liveClients()
+		go work(ctx, j.behaviour, assignment{ID: j.behaviour.ID, Setting: harness.Setting{
+			Target: j.cluster.Target, Home: j.home, Held: j.held, Clients: j.clients, Patience: r.options.Patience, ReportDir: r.options.ReportDir,
+			EvidenceFolder: j.evidenceFolder, KeepFailed: r.options.KeepFailed,
+		}, lend: j.cluster.Credential}, func(update harness.Update) { r.messages <- message{job: j, update: update} })
 	}
 }
 
@@ -154,7 +173,16 @@ func (r *run) hear(ctx context.Context, n message) {
 
 func (r *run) finish(ctx context.Context, j *job, result report.Result, doubt string) {
 	r.queue.release(j)
-	result = j.attribute(judge.Outcome(result, cmp.Or(doubt, judge.DoubtAfterOutage(result, j.began, j.cluster.disrupted))))
+	if !j.began.IsZero() {
+		doubt = cmp.Or(j.disturbance(result), doubt, judge.DoubtAfterOutage(result, j.began, j.cluster.disrupted))
+	}
+	result = j.attribute(judge.Outcome(result, doubt))
+	if doubt != "" && result.Outcome == report.Inconclusive && j.cluster.Disturbances != nil && j.firstRuns == nil && ctx.Err() == nil {
+		r.options.Progress.Again(result)
+		r.queue.waiting = slices.Insert(r.queue.waiting, 0, j.again(result))
+		return
+	}
+	result.FirstRuns, result.Hints = j.firstRuns, judge.Hints(result, j.cluster.Marks)
 	r.results = append(r.results, result)
 	if ctx.Err() == nil {
 		r.options.Progress.Result(result)

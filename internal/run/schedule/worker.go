@@ -1,12 +1,14 @@
 package schedule
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
 	"io"
 	"os"
 	"sync"
 	"syscall"
+	"time"
 
 	"github.com/go-logr/logr"
 	"github.com/onsi/ginkgo/v2"
@@ -15,14 +17,33 @@ import (
 
 	"probe-conformance/internal/spec/declare"
 	"probe-conformance/internal/spec/harness"
+	"probe-conformance/internal/spec/observe"
+	"probe-conformance/internal/target"
 )
 
 // WorkerCommand is the hidden command that calls Serve.
 const WorkerCommand = "run-spec"
 
 type assignment struct {
-	ID      string          `json:"id"`
-	Setting harness.Setting `json:"setting"`
+	ID         string             `json:"id"`
+	Setting    harness.Setting    `json:"setting"`
+	Credential *target.Credential `json:"credential,omitempty"`
+	lend       func() *target.Credential
+}
+
+// send writes the assignment, and then each new credential until ctx ends. A worker that has gone shows by its missing result.
+func (a assignment) send(ctx context.Context, to io.Writer) {
+	if a.lend != nil {
+		a.Credential = a.lend()
+	}
+	encoder := json.NewEncoder(to)
+	_ = encoder.Encode(a)
+	for a.Credential != nil && observe.Pause(ctx, time.Second) {
+		if renewed := a.lend(); *renewed != *a.Credential {
+			a.Credential = renewed
+			_ = encoder.Encode(renewed)
+		}
+	}
 }
 
 // nullT stands in for testing.T: the result goes out as an update.
@@ -33,11 +54,15 @@ func (nullT) Fail() {}
 // Serve is the worker's side: it reads an assignment, runs that spec, and writes updates.
 func Serve(in io.Reader, out io.Writer) error {
 	var task assignment
-	if err := json.NewDecoder(in).Decode(&task); err != nil {
+	decoder := json.NewDecoder(in)
+	if err := decoder.Decode(&task); err != nil {
 		return fmt.Errorf("reading the assignment: %w", err)
 	}
+	harness.Credential.Store(task.Credential)
 	go func() {
-		_, _ = io.Copy(io.Discard, in)
+		for renewed := new(target.Credential); decoder.Decode(renewed) == nil; renewed = new(target.Credential) {
+			harness.Credential.Store(renewed)
+		}
 		_ = syscall.Kill(os.Getpid(), syscall.SIGTERM)
 	}()
 	var mu sync.Mutex

@@ -15,7 +15,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/version"
 
-	"probe-conformance/fixtures"
 	"probe-conformance/internal/report"
 	"probe-conformance/internal/spec/observe"
 	"probe-conformance/internal/target"
@@ -42,37 +41,12 @@ const (
 	tooBusy = "the node is too busy to judge; lighten its load"
 )
 
-// handlers are in the order of the pod's containers. The kernel answers TCP probes, so the traffic of the first cannot delay them.
-var handlers = []wire.Protocol{wire.TCP, wire.GRPC, wire.HTTP, wire.Exec}
-
-// Pod is what the sweep runs on a node: a container for each handler, named after it.
-// Each is probed twice a second with the default timeout, and no number of failures restarts it.
-func Pod(name string, withLowPort bool) *corev1.Pod {
-	probes := func(handler wire.Protocol) []fixtures.Option {
-		options := []fixtures.Option{fixtures.Measuring()}
-		for _, role := range probedRoles {
-			options = append(options, fixtures.Via(handler, role).Timeout(1).With(func(p *corev1.Probe) { p.FailureThreshold = 1000 }))
-		}
-		return options
-	}
-	options := append(probes(handlers[0]), fixtures.Grace(1))
-	for _, handler := range handlers[1:] {
-		options = append(options, fixtures.Container(string(handler), probes(handler)...))
-	}
-	pod := fixtures.Pod(name, options...)
-	pod.Spec.Containers[0].Name = string(handlers[0])
-	if withLowPort {
-		pod.Spec.SecurityContext.Sysctls = []corev1.Sysctl{{Name: "net.ipv4.ip_unprivileged_port_start", Value: "0"}}
-		fixtures.Apply(&pod.Spec, fixtures.Listening(fmt.Sprint("traffic=http:", lowPort)))
-	}
-	return pod
-}
-
 // batch is the sweep of nodes that are tested together.
 type batch struct {
 	*Sweep
 	cluster  cluster
 	replicas []Replica
+	members  []*member
 	// sharedIntervalMillis paces the tries that go to the backends and to DNS.
 	sharedIntervalMillis int
 
@@ -90,8 +64,8 @@ type member struct {
 	hasLowPort bool
 }
 
-func (s *Sweep) newBatch(index int) (*batch, error) {
-	c, err := s.openCluster(fmt.Sprintf("sweep-%s-%d", s.Target.RunID, index))
+func (s *Sweep) newBatch(name string) (*batch, error) {
+	c, err := s.openCluster(fmt.Sprintf("sweep-%s-%s", s.Target.RunID, name))
 	return &batch{Sweep: s, cluster: c, obstacles: map[string]error{}}, err
 }
 
@@ -102,7 +76,7 @@ func (b *batch) run(ctx context.Context, nodes []target.Node) {
 	inParallel(nodes, func(i int, node target.Node) {
 		// A kubelet before 1.22 turns away a pod with the sysctl.
 		kubelet, unknown := version.ParseGeneric(node.KubeletVersion)
-		m, err := b.start(ctx, Pod(strconv.Itoa(i), b.LowPort && unknown == nil && kubelet.Minor() >= 22), node)
+		m, err := b.start(ctx, b.Pod(strconv.Itoa(i), b.LowPort && unknown == nil && kubelet.Minor() >= 22), node)
 		b.mu.Lock()
 		defer b.mu.Unlock()
 		if err != nil {
@@ -112,10 +86,10 @@ func (b *batch) run(ctx context.Context, nodes []target.Node) {
 		started[i] = m
 		probing.Go(func() { b.record(b.measureProbes(ctx, m)...) })
 	})
-	if members := slices.DeleteFunc(started, func(m *member) bool { return m == nil }); len(members) > 0 {
-		links := b.measureLinks(ctx, members)
+	if b.members = slices.DeleteFunc(started, func(m *member) bool { return m == nil }); len(b.members) > 0 {
+		links := b.measureLinks(ctx, b.members)
 		b.record(links...)
-		b.measureServices(ctx, members, links)
+		b.measureServices(ctx, b.members, links)
 	}
 }
 
@@ -145,6 +119,8 @@ func (b *batch) start(ctx context.Context, wanted *corev1.Pod, node target.Node)
 		case running(pod) && reported:
 			m.ip, m.mtu = pod.Status.PodIP, history.Journals[wanted.Spec.Containers[0].Name].Entries[0].MTU
 			return m, nil
+		case b.Disturbances.Lasting(node.Name, settleTime) != "":
+			return nil, errors.New(b.Disturbances.Lasting(node.Name, 0))
 		case b.cluster.Denial() != nil:
 			return nil, fmt.Errorf("the pod's log cannot be read: %w", b.cluster.Denial())
 		case running(pod) && b.expired(began, startPatience):
@@ -154,7 +130,7 @@ func (b *batch) start(ctx context.Context, wanted *corev1.Pod, node target.Node)
 		case b.expired(began, stuckAfter) && time.Since(eventsRead) > stuckAfter/4:
 			events, eventsRead = b.cluster.PodEvents(ctx, m.pod), time.Now()
 		}
-		if err := obstacle(pod, events, b.expired(began, stuckAfter)); err != nil {
+		if err := obstacle(pod, events, b.expired(began, stuckAfter), time.Since(began)); err != nil {
 			return nil, err
 		}
 	}

@@ -42,7 +42,7 @@ func (d *diagnosis) blameServices() {
 	failed := unexplained(all)
 	symptom := func(paths []*path) (cause, text string) {
 		total := sum(paths)
-		over := strings.ToUpper(inWords(distinct(paths, func(p *path) string { return p.Variant })))
+		over := inWords(distinct(paths, func(p *path) string { return strings.ToUpper(p.Variant) }))
 		if 2*total.Wrong > total.Bad() {
 			return "service-stale", fmt.Sprintf("a Service goes on sending %s of their %s flows to a pod that is no longer ready (%s)", share(paths), over, total.Counts())
 		}

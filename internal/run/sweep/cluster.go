@@ -12,7 +12,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/utils/ptr"
@@ -60,12 +59,10 @@ func (s *Sweep) openCluster(id string) (cluster, error) {
 func (o *observed) CreatePod(ctx context.Context, pod *corev1.Pod) error {
 	o.Own(&pod.ObjectMeta)
 	o.Expect(&pod.ObjectMeta, &pod.Spec)
-	_, err := observe.Request(ctx, o.Session, func(ctx context.Context) (*corev1.Pod, error) {
-		return o.Client.CoreV1().Pods(o.Namespace).Create(ctx, pod, metav1.CreateOptions{})
-	})
-	if apierrors.IsAlreadyExists(err) { // an earlier try, whose answer was lost, made it
-		return nil
+	if err := o.Target.Shape.Apply(&pod.ObjectMeta, &pod.Spec); err != nil {
+		return err
 	}
+	_, err := observe.Create(ctx, o.Session, o.Client.CoreV1().Pods(o.Namespace), pod)
 	return err
 }
 
@@ -74,10 +71,11 @@ func (o *observed) CreateService(ctx context.Context, service *corev1.Service) (
 	service.Spec.Selector[target.SpecLabel] = o.ID
 	o.ExpectService(service)
 	o.services = append(o.services, service.Name)
-	return observe.Request(ctx, o.Session, func(ctx context.Context) (*corev1.Service, error) {
-		return o.Client.CoreV1().Services(o.Namespace).Create(ctx, service, metav1.CreateOptions{})
-	})
+	return observe.Create(ctx, o.Session, o.Client.CoreV1().Services(o.Namespace), service)
 }
+
+// Disrupted also counts an API server that was very slow, since it then holds up the controllers too.
+func (o *observed) Disrupted() bool { return o.Session.Disrupted() || o.Delay() > routingWindow }
 
 func (o *observed) PodEvents(ctx context.Context, pod string) []corev1.Event {
 	ctx, cancel := context.WithTimeout(ctx, o.Scaled(10*time.Second))

@@ -15,6 +15,7 @@ type diagnosis struct {
 	paths    []*path
 	byKind   map[report.PathKind][]*path
 	replicas []report.Replica
+	refused  map[string]string
 	faults   []report.Fault
 	// lossy holds the index of the fault of each node or pair whose traffic between pods is broken.
 	lossy map[link]int
@@ -30,7 +31,7 @@ type path struct {
 
 // Diagnose finds the smallest culprits that explain the measurements, and gives a verdict on each node that has any.
 func Diagnose(measured report.Sweep) (map[string]report.NodeResult, []report.Fault) {
-	d := &diagnosis{byKind: map[report.PathKind][]*path{}, replicas: measured.Replicas, lossy: map[link]int{}}
+	d := &diagnosis{byKind: map[report.PathKind][]*path{}, replicas: measured.Replicas, refused: measured.Refused, lossy: map[link]int{}}
 	for _, p := range measured.Paths {
 		wrapped := &path{Path: p, outcome: p.Outcome(), fault: -1}
 		d.paths, d.byKind[p.Kind] = append(d.paths, wrapped), append(d.byKind[p.Kind], wrapped)

@@ -3,8 +3,11 @@ package sweep
 import (
 	"fmt"
 	"slices"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
+
+	"probe-conformance/internal/judge"
 )
 
 const imageRemedy = "load the archive from `probe-conformance image save` on the nodes, or publish it with `probe-conformance image push` and give --image and, if it is private, --image-pull-secret"
@@ -16,12 +19,12 @@ func running(pod *corev1.Pod) bool {
 }
 
 // obstacle says why a pod will not start, or nil if it still may. Problems that can pass count only once the pod is overdue.
-func obstacle(pod *corev1.Pod, events []corev1.Event, overdue bool) error {
+func obstacle(pod *corev1.Pod, events []corev1.Event, overdue bool, waited time.Duration) error {
 	if pod.Status.Phase == corev1.PodFailed {
 		return fmt.Errorf("the kubelet turned the pod away (%s: %s): make room on the node", pod.Status.Reason, pod.Status.Message)
 	}
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		if err := containerObstacle(status); err != nil {
+		if err := containerObstacle(status, waited); err != nil {
 			return err
 		}
 	}
@@ -38,7 +41,7 @@ func obstacle(pod *corev1.Pod, events []corev1.Event, overdue bool) error {
 		latest[event.Reason] = event.Message
 	}
 	switch {
-	case latest["Pulled"] != "":
+	case latest["Pulled"] != "", latest["Failed"] != "":
 		return nil
 	case latest["Pulling"] != "":
 		return fmt.Errorf("the image is not arriving (%s): %s", latest["Pulling"], imageRemedy)
@@ -48,15 +51,15 @@ func obstacle(pod *corev1.Pod, events []corev1.Event, overdue bool) error {
 	return nil
 }
 
-func containerObstacle(status corev1.ContainerStatus) error {
+func containerObstacle(status corev1.ContainerStatus, waited time.Duration) error {
 	waiting := status.State.Waiting
 	if waiting == nil {
 		return nil
 	}
-	switch waiting.Reason {
-	case "ErrImagePull", "ImagePullBackOff", "ErrImageNeverPull", "InvalidImageName", "RegistryUnavailable", "SignatureValidationFailed":
+	switch among := func(reasons ...string) bool { return slices.Contains(reasons, waiting.Reason) }; {
+	case judge.PullFailed(waiting, waited), among("ErrImageNeverPull", "InvalidImageName", "SignatureValidationFailed"):
 		return fmt.Errorf("the image %s cannot be pulled (%s): %s", status.Image, lastCause(waiting.Message), imageRemedy)
-	case "CreateContainerConfigError", "RunContainerError", "CrashLoopBackOff":
+	case among("CreateContainerConfigError", "RunContainerError", "CrashLoopBackOff"):
 		return fmt.Errorf("container %s cannot run (%s: %s): check that --image is this release's fixture image, for the node's architecture",
 			status.Name, waiting.Reason, waiting.Message)
 	}

@@ -3,6 +3,7 @@ package sweep
 import (
 	"strings"
 	"testing"
+	"time"
 
 	corev1 "k8s.io/api/core/v1"
 )
@@ -31,7 +32,7 @@ func TestObstacle(t *testing.T) {
 		for _, reason := range c.events {
 			events = append(events, corev1.Event{Reason: reason, Message: "text"})
 		}
-		err := obstacle(&corev1.Pod{Status: c.status}, events, c.overdue)
+		err := obstacle(&corev1.Pod{Status: c.status}, events, c.overdue, time.Minute)
 		if (err == nil) != (c.want == "") || err != nil && !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%+v: got %v", c, err)
 		}

@@ -40,13 +40,16 @@ func (b *batch) measureProbes(ctx context.Context, m *member) (paths []report.Pa
 	for began := time.Now(); observe.Pause(ctx, pollInterval); {
 		overdue := b.expired(began, probePatience) || b.gone(m) != ""
 		// Exec probes take their time on a busy node, so they are counted as far as they have got.
-		fewest := func(paths []report.Path) int { return min(paths[0].Tries, paths[1].Tries, paths[2].Tries) }
+		overNetwork := func(p report.Path) bool { return p.Variant != string(wire.Exec) }
+		fewest := func(paths []report.Path) int {
+			return slices.MinFunc(keep(paths, overNetwork), func(x, y report.Path) int { return x.Tries - y.Tries }).Tries
+		}
 		if !overdue && fewest(countProbes(m.node.Name, b.cluster.Pod(m.pod), nil)) < enough {
 			continue
 		}
 		paths = countProbes(m.node.Name, b.cluster.Pod(m.pod), b.cluster.PodEvents(ctx, m.pod))
 		unsettled := slices.ContainsFunc(paths, func(p report.Path) bool { return p.Doubt != "" || p.Bad() > 0 && p.Outcome() == report.Passed })
-		if settled := !unsettled || report.Sum(keep(paths[:3], isFailed)).Tries > 0; overdue || settled && fewest(paths) >= probeTries || enough >= moreProbeTries {
+		if settled := !unsettled || report.Sum(keep(keep(paths, overNetwork), isFailed)).Tries > 0; overdue || settled && fewest(paths) >= probeTries || enough >= moreProbeTries {
 			break
 		}
 		enough += 4
@@ -62,6 +65,8 @@ func (b *batch) measureProbes(ctx context.Context, m *member) (paths []report.Pa
 // arrivals is what a container's journal shows of its probes, which are due once a second for each role.
 type arrivals struct {
 	arrived, missing int
+	// beforeFirst were due before the first one came. A kubelet does not probe until it has started all of a pod's containers.
+	beforeFirst int
 	// listened is how long the container has been there to be probed.
 	listened   time.Duration
 	stalls     int
@@ -84,6 +89,8 @@ func countArrivals(journal timeline.Journal) (a arrivals) {
 				gap := entry.Time.Sub(previous)
 				a.missing += missed(gap)
 				a.lateMillis = append(a.lateMillis, float64(max(0, gap-time.Duration(1+missed(gap))*time.Second).Microseconds())/1000)
+			} else {
+				a.beforeFirst += missed(entry.Time.Sub(booted))
 			}
 			a.arrived, last[entry.Role] = a.arrived+1, entry.Time
 		}
@@ -127,10 +134,11 @@ func countComplaints(events []corev1.Event, container string, booted time.Time) 
 	return c
 }
 
-// countProbes gives a path for each handler, in their order. A gap in a journal shows that a probe did not arrive,
+// countProbes gives a path for each handler that the pod has, in their order. A gap in a journal shows that a probe did not arrive,
 // and the kubelet's events tell one that was lost from one that a busy kubelet never sent.
 func countProbes(node string, pod timeline.Pod, events []corev1.Event) []report.Path {
 	var seen []arrivals
+	handlers := keep(handlers, func(handler wire.Protocol) bool { return len(pod.Journals[string(handler)].Entries) > 0 })
 	for _, handler := range handlers {
 		seen = append(seen, countArrivals(pod.Journals[string(handler)]))
 	}
@@ -140,12 +148,13 @@ func countProbes(node string, pod timeline.Pod, events []corev1.Event) []report.
 	for i, handler := range handlers {
 		a, journal := seen[i], pod.Journals[string(handler)]
 		c := countComplaints(events, string(handler), journal.Entries[0].Time)
+		complained := c.timeouts + c.others
+		a.missing += min(a.beforeFirst, max(0, complained-a.missing))
 		p := report.Path{Kind: report.ProbePath, From: node, Variant: string(handler), Tries: a.arrived + a.missing, Detail: c.message}
 		if n := len(a.lateMillis); n > 0 {
 			p.MedianMillis, p.MaxMillis = a.lateMillis[n/2], a.lateMillis[n-1]
 		}
 
-		complained := c.timeouts + c.others
 		failed := min(a.missing, complained)
 		if eventsFallShort := c.aboutPod >= eventLimit || len(events) == 0; eventsFallShort && (complained > 0 || kubeletAtWork && handler != wire.Exec) {
 			failed = a.missing

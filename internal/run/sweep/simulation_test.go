@@ -17,6 +17,7 @@ import (
 
 	"probe-conformance/internal/judge/timeline"
 	"probe-conformance/internal/report"
+	"probe-conformance/internal/run/disturbance"
 	"probe-conformance/internal/target"
 	"probe-conformance/internal/witness/wire"
 	_ "probe-conformance/tools/seeded"
@@ -32,7 +33,9 @@ type simulation struct {
 	frozen, stale  string
 	stuckEndpoints bool
 	// cached is how long the pods' name server keeps an answer.
-	cached time.Duration
+	cached       time.Duration
+	disturbances *disturbance.Log
+	refused      map[string]string
 
 	mu                    sync.Mutex
 	random                *rand.Rand
@@ -53,7 +56,7 @@ func nodeName(i int) string { return fmt.Sprintf("n%d", i) }
 // sweep must be called in a synctest bubble.
 func (s *simulation) sweep(t rapid.TB, count int, seed uint64) Findings {
 	s.random = rand.New(rand.NewPCG(seed, 0))
-	sweep := &Sweep{Target: &target.Target{RunID: "sim"}, MaxPods: MaxPods, Patience: 1, LowPort: true}
+	sweep := &Sweep{Target: &target.Target{RunID: "sim"}, MaxPods: MaxPods, Patience: 1, LowPort: true, Disturbances: s.disturbances, Refused: s.refused}
 	sweep.open = func(string) (cluster, error) {
 		return &simulatedBatch{simulation: s, running: map[string]*simulatedPod{}}, nil
 	}

@@ -11,11 +11,13 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strconv"
 	"strings"
 
 	"k8s.io/client-go/rest"
 
 	"probe-conformance/internal/report"
+	"probe-conformance/internal/run/disturbance"
 	"probe-conformance/internal/target"
 	"probe-conformance/internal/witness/wire"
 )
@@ -26,6 +28,8 @@ const (
 	// MaxPods bounds a batch, and with it the port-forwards and log streams that are open at once.
 	MaxPods     = 50 + backendPods
 	backendPods = 2
+	// Services is how many a batch makes.
+	Services = 2
 )
 
 // Sweep is one sweep of one cluster.
@@ -38,6 +42,10 @@ type Sweep struct {
 	Policed bool
 	// LowPort is whether admission lets a pod listen on a port below 1024.
 	LowPort bool
+	// Refused is as in report.Sweep.
+	Refused map[string]string
+	// Disturbances may be nil.
+	Disturbances *disturbance.Log
 	// Replicas are those of cluster DNS. If there are none, WhyNoReplicas says why.
 	Replicas      []Replica
 	WhyNoReplicas string
@@ -57,7 +65,7 @@ type Findings struct {
 
 // Run judges the nodes. It also returns an error if a cause common to them all kept every one from being tested.
 func (s *Sweep) Run(ctx context.Context, nodes []target.Node) (Findings, error) {
-	found := Findings{Sweep: report.Sweep{Paths: []report.Path{}, Policed: s.Policed}}
+	found := Findings{Sweep: report.Sweep{Paths: []report.Path{}, Policed: s.Policed, Refused: s.Refused}}
 	for _, replica := range s.Replicas {
 		found.Sweep.Replicas = append(found.Sweep.Replicas, replica.Replica)
 	}
@@ -66,12 +74,13 @@ func (s *Sweep) Run(ctx context.Context, nodes []target.Node) (Findings, error) 
 	size := min(s.MaxPods, MaxPods) - backendPods
 	count := (len(nodes) + size - 1) / size
 	for i := 0; i < count && ctx.Err() == nil; i++ {
-		b, err := s.newBatch(i)
+		b, note, err := s.sweepBatch(ctx, strconv.Itoa(i), deal(nodes, i, count), deal(s.Replicas, i, count))
 		if err != nil {
 			return found, err
 		}
-		b.replicas = deal(s.Replicas, i, count)
-		b.run(ctx, deal(nodes, i, count))
+		if note != "" {
+			found.Notes = append(found.Notes, note)
+		}
 		// An interruption spoils every measurement that was under way.
 		if ctx.Err() == nil {
 			found.Sweep.Paths = append(found.Sweep.Paths, b.paths...)
@@ -79,12 +88,10 @@ func (s *Sweep) Run(ctx context.Context, nodes []target.Node) (Findings, error) 
 		}
 		b.cluster.Close(ctx, s.Drain || i < count-1)
 	}
-	slices.SortStableFunc(found.Sweep.Paths, func(a, b report.Path) int {
-		return cmp.Or(cmp.Compare(a.From, b.From), cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.To, b.To), cmp.Compare(a.Variant, b.Variant))
-	})
+	slices.SortStableFunc(found.Sweep.Paths, compare)
 
 	verdicts, faults := Diagnose(found.Sweep)
-	found.Sweep.Faults, found.Notes = faults, s.blindSpots(len(nodes), size)
+	found.Sweep.Faults, found.Notes = faults, append(found.Notes, s.blindSpots(len(nodes), size)...)
 	var common error
 	if len(obstacles) == len(nodes) {
 		common = fmt.Errorf("no node could run a pod; on %s, %w", nodes[0].Name, obstacles[nodes[0].Name])
@@ -92,7 +99,7 @@ func (s *Sweep) Run(ctx context.Context, nodes []target.Node) (Findings, error) 
 	for _, node := range nodes {
 		verdict, measured := verdicts[node.Name]
 		if !measured {
-			why := cmp.Or(obstacles[node.Name], errors.New("the run was interrupted"))
+			why := cmp.Or(obstacles[node.Name], errors.New("the run was stopped"))
 			if common != nil {
 				why = errors.New("no node could run a pod") // the cause is the run's error, and needs saying only once
 			}
@@ -106,6 +113,9 @@ func (s *Sweep) Run(ctx context.Context, nodes []target.Node) (Findings, error) 
 
 // blindSpots says aloud what the sweep did not look at.
 func (s *Sweep) blindSpots(nodes, batchSize int) (notes []string) {
+	for _, handler := range slices.Sorted(maps.Keys(s.Refused)) {
+		notes = append(notes, fmt.Sprintf("The sweep made no %s probes, since a policy forbids them: %s", handler, s.Refused[handler]))
+	}
 	if len(s.Replicas) == 0 {
 		notes = append(notes, "The replicas of cluster DNS were tried only together, through the pods' name server: "+s.WhyNoReplicas+".")
 	}
@@ -120,12 +130,12 @@ func (s *Sweep) blindSpots(nodes, batchSize int) (notes []string) {
 
 // TryPod starts one pod wherever the scheduler likes. It stands in for the sweep where nodes may not be read.
 func (s *Sweep) TryPod(ctx context.Context) error {
-	b, err := s.newBatch(0)
+	b, err := s.newBatch("0")
 	if err != nil {
 		return err
 	}
 	defer b.cluster.Close(ctx, s.Drain)
-	_, err = b.start(ctx, Pod("0", false), target.Node{})
+	_, err = b.start(ctx, s.Pod("0", false), target.Node{})
 	return err
 }
 
@@ -141,5 +151,5 @@ func deal[Item target.Node | Replica](items []Item, hand, hands int) (dealt []It
 func ProbesWork(node report.NodeResult) bool {
 	exec, _ := node.Check(string(wire.Exec))
 	http, _ := node.Check(string(wire.HTTP))
-	return exec.Outcome == report.Passed && http.Outcome == report.Passed
+	return (exec.Outcome == report.Passed || exec.Outcome == report.Skipped) && http.Outcome == report.Passed
 }

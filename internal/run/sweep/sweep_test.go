@@ -86,7 +86,8 @@ func TestASimulatedFaultIsLaidToItsCulpritAlone(t *testing.T) {
 						suspects = append(suspects, fault.Names...)
 					}
 					for _, node := range found.Nodes {
-						g.Expect(node.Outcome == report.Passed).To(Equal(!slices.Contains(suspects, node.Name)), "%s, %d nodes: %s", name, nodes, node.Explanation())
+						healthy := node.Outcome == report.Passed
+						g.Expect(healthy).To(Equal(!slices.Contains(suspects, node.Name)), "%s, %d nodes: %s", name, nodes, node.Explanation())
 					}
 				})
 			}

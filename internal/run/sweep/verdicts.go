@@ -63,6 +63,8 @@ func (d *diagnosis) check(node, name string, paths []*path) report.NodeCheck {
 		})
 	}
 	switch {
+	case d.refused[name] != "":
+		return report.NodeCheck{Name: name, Outcome: report.Skipped, Detail: "a policy forbids such probes"}
 	case len(own) > 0:
 		total := sum(own)
 		return report.NodeCheck{Name: name, Outcome: report.Failed, Detail: strings.TrimSuffix(total.Counts()+": "+total.Detail, ": ")}

@@ -36,6 +36,8 @@ type Needs struct {
 	Privileged bool `json:"privileged,omitempty"`
 	// Observers are the shared client pods, for Service and DNS checks.
 	Observers bool `json:"observers,omitempty"`
+	// MissingProbe is a namespace that admits a container without the probe whose lack the spec is about.
+	MissingProbe bool `json:"missingProbe,omitempty"`
 }
 
 // Cost is what a spec takes from a cluster.
@@ -59,4 +61,9 @@ func (b Behaviour) SafeOnSharedCluster() bool { return b.Needs.Node == target.Or
 // The other topics are the work of the API server, the controllers and DNS, and the sweep tries Services from every node.
 func (b Behaviour) DependsOnNode() bool {
 	return b.Cost.Pods > 0 && b.SafeOnSharedCluster() && !slices.Contains([]string{"validation", "workloads", "endpoints", "dns"}, b.Topic())
+}
+
+// MakesObjects is whether the spec is of a kind that creates Services or workloads, which quotas may count.
+func (b Behaviour) MakesObjects() bool {
+	return b.Needs.Observers || slices.Contains([]string{"workloads", "endpoints", "dns"}, b.Topic())
 }

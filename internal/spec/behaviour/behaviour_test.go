@@ -33,6 +33,7 @@ func TestNeedsFollowTheComponentUnderTest(t *testing.T) {
 		{Needs{Kubelet: "1.35"}, "v1.35.0-eks-abc", ""},
 		{Needs{Kubelet: "1.35"}, "v1.34.9", report.Skipped},
 		{Needs{Kubelet: "1.35"}, "", report.Inconclusive},
+		{Needs{Kubelet: "1.33"}, "", ""},
 		{Needs{Server: "1.35"}, "v1.34.9", ""},
 		{Needs{Server: "1.37"}, "v1.37.0", report.Skipped},
 		{Needs{Node: target.Blackholed}, "v1.36.1", report.Skipped},

@@ -19,7 +19,7 @@ func (n Needs) Unmet(s *target.Target, kubeletVersion string) (report.Outcome, s
 		return report.Skipped, "needs a namespace at the privileged Pod Security level"
 	}
 	for _, component := range []struct{ name, need, have string }{{"API server", n.Server, s.ServerVersion}, {"kubelet", n.Kubelet, kubeletVersion}} {
-		if component.need == "" {
+		if component.need == "" || component.have == "" && everyKubeletHas(component.need, s.ServerVersion) {
 			continue
 		}
 		// The generic parser takes v1.35.0-eks-abc as 1.35.0, where the semantic one would see a pre-release.
@@ -32,6 +32,12 @@ func (n Needs) Unmet(s *target.Target, kubeletVersion string) (report.Outcome, s
 		}
 	}
 	return "", ""
+}
+
+// everyKubeletHas goes by the version skew policy: a kubelet is at most three minor versions behind the API server.
+func everyKubeletHas(need, serverVersion string) bool {
+	server, err := version.ParseGeneric(serverVersion)
+	return err == nil && server.SubtractMinor(3).AtLeast(version.MustParseGeneric(need))
 }
 
 // String lists the needs for a person.

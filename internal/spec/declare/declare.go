@@ -67,6 +67,9 @@ func WithClients(b *behaviour.Behaviour) { b.Needs.Observers = true }
 // Privileged is for probes with a host field.
 func Privileged(b *behaviour.Behaviour) { b.Needs.Privileged = true }
 
+// AboutMissingProbe keeps the gate from adding the probes that a policy demands.
+func AboutMissingProbe(b *behaviour.Behaviour) { b.Needs.MissingProbe = true }
+
 // OnTaintedNode gives the spec such a node to itself.
 func OnTaintedNode(b *behaviour.Behaviour) { b.Needs.Node = target.Tainted }
 

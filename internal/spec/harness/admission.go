@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/onsi/ginkgo/v2"
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -15,6 +16,7 @@ import (
 	"probe-conformance/fixtures"
 	"probe-conformance/internal/judge/match"
 	"probe-conformance/internal/spec/observe"
+	"probe-conformance/internal/target/fit"
 	"probe-conformance/internal/witness/wire"
 )
 
@@ -23,6 +25,16 @@ var dryRun = []string{metav1.DryRunAll}
 // Admission is the answer to a dry run.
 type Admission struct {
 	Polled[match.Admission]
+	// viaSidecar is whether admission sent the probes through a container of its own, as a mesh does.
+	viaSidecar bool
+}
+
+// Conclude implements match.Referee.
+func (a *Admission) Conclude(want string, finding match.Finding) {
+	if a.viaSidecar && finding.Symptom == match.Accepted {
+		ginkgo.Skip("a mesh replaces the probe before the API server can validate it")
+	}
+	a.Polled.Conclude(want, finding)
 }
 
 // Probe is the first container's as admitted, or an empty one.
@@ -48,6 +60,7 @@ func DryRunJSON(ctx context.Context, description string, replacer *strings.Repla
 	s, pod := current, fixtures.Pod("dry-run", options...)
 	s.Own(&pod.ObjectMeta)
 	s.adapt(&pod.Spec)
+	s.shape(&pod.ObjectMeta, &pod.Spec)
 	pod.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Pod"}
 	body, err := json.Marshal(pod)
 	must(err, "encoding a pod")
@@ -57,7 +70,9 @@ func DryRunJSON(ctx context.Context, description string, replacer *strings.Repla
 			SetHeader("Content-Type", runtime.ContentTypeJSON).Body([]byte(replacer.Replace(string(body)))).Do(ctx).Into(admitted)
 	})
 	if admitted := admission.fetch().Pod; admitted != nil {
-		s.rewrites = append(s.rewrites, rewrites(pod.Spec, admitted.Spec)...)
+		changes := rewrites(pod.Spec, admitted.Spec)
+		s.rewrites = append(s.rewrites, changes...)
+		admission.viaSidecar = len(changes) > 0 && len(admitted.Spec.Containers)+len(admitted.Spec.InitContainers) > len(pod.Spec.Containers)+len(pod.Spec.InitContainers)
 	}
 	return admission
 }
@@ -80,9 +95,9 @@ func (s *spec) admit(ctx context.Context, description string, submit func(contex
 	view := match.Admission{Case: description, Pod: pod}
 	if err != nil {
 		// A policy's refusal, or a lack of rights, says nothing about the API's own rules.
-		own := apierrors.IsInvalid(err) || apierrors.IsBadRequest(err) || strings.Contains(err.Error(), "violates PodSecurity")
-		if !own || strings.Contains(err.Error(), "denied") {
-			must(err, "submitting "+description)
+		byPodSecurity := strings.Contains(err.Error(), "violates PodSecurity")
+		if !byPodSecurity && (fit.Refused(err) || !apierrors.IsInvalid(err) && !apierrors.IsBadRequest(err)) {
+			s.mustBeAdmitted(ctx, err, "submitting "+description)
 		}
 		view.Pod, view.Refusal = nil, err.Error()
 		s.did("%s: refused", description)

@@ -26,9 +26,8 @@ type Client struct {
 	Node string `json:"node"`
 }
 
-// ClientNodes are where a cluster's clients go. An empty name leaves the choice to the scheduler.
-func ClientNodes(s *target.Target) []target.Node {
-	nodes := s.NodesWith(target.Ordinary)
+// ClientNodes picks where a cluster's clients go. An empty name leaves the choice to the scheduler.
+func ClientNodes(nodes []target.Node) []target.Node {
 	if len(nodes) == 0 {
 		return []target.Node{{}}
 	}
@@ -47,10 +46,14 @@ func StartClients(ctx context.Context, api kubernetes.Interface, s *target.Targe
 	pods := api.CoreV1().Pods(s.Namespace)
 	var clients []Client
 	for _, node := range nodes {
-		pod := fixtures.Pod("")
-		pod.GenerateName, pod.Labels = "probe-conformance-client-", s.Labels(nil)
-		s.Adapt(&pod.Spec, node)
+		pod, err := s.PlainPod(node)
+		if err != nil {
+			return clients, err
+		}
 		created, err := pods.Create(ctx, pod, metav1.CreateOptions{})
+		for began := time.Now(); err != nil && observe.Transient(err) && time.Since(began) < usualPatience && observe.Pause(ctx, time.Second); {
+			created, err = pods.Create(ctx, pod, metav1.CreateOptions{})
+		}
 		if err != nil {
 			return clients, fmt.Errorf("creating a client pod: %w", err)
 		}

@@ -33,7 +33,9 @@ func DeployAll(ctx context.Context, pods ...*corev1.Pod) []*Pod {
 	for _, pod := range pods {
 		names = append(names, pod.Name)
 		s.Own(&pod.ObjectMeta)
-		s.prepare(&pod.ObjectMeta, &pod.Spec)
+		s.adapt(&pod.Spec)
+		s.Expect(&pod.ObjectMeta, &pod.Spec)
+		s.shape(&pod.ObjectMeta, &pod.Spec)
 		create(ctx, s.Client.CoreV1().Pods(s.Namespace), pod)
 	}
 	s.awaitLaunch(ctx, len(pods), func(pod timeline.Pod) bool { return slices.Contains(names, pod.Name) })
@@ -44,10 +46,13 @@ func DeployAll(ctx context.Context, pods ...*corev1.Pod) []*Pod {
 	return deployed
 }
 
-// prepare fits a pod or a template to the cluster, and has the recorder expect it.
-func (s *spec) prepare(meta *metav1.ObjectMeta, pod *corev1.PodSpec) {
-	s.adapt(pod)
-	s.Expect(meta, pod)
+// shape comes after the recorder has seen the pod, since behaviour is judged by the pod as the spec wrote it.
+func (s *spec) shape(meta *metav1.ObjectMeta, pod *corev1.PodSpec) {
+	shape := setting.Target.Shape
+	if s.behaviour.Needs.MissingProbe {
+		shape = shape.WithoutProbes()
+	}
+	must(shape.Apply(meta, pod), "applying --pod-patch")
 }
 
 func (s *spec) adapt(pod *corev1.PodSpec) {

@@ -3,6 +3,7 @@ package harness
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/onsi/gomega"
@@ -28,11 +29,10 @@ type Pod struct {
 	container string
 	whole     bool
 	boot      int
-	deleted   *bool // by the spec
 }
 
 func (s *spec) pod(name string) *Pod {
-	pod := &Pod{spec: s, name: name, whole: true, deleted: new(false)}
+	pod := &Pod{spec: s, name: name, whole: true}
 	pod.container = pod.history().Requested.Containers[0].Name
 	return pod
 }
@@ -69,14 +69,14 @@ func (p *Pod) ips() []string {
 }
 
 func (p *Pod) history() timeline.Pod {
-	return p.spec.Session.Pod(p.name)
+	return p.spec.Pod(p.name)
 }
 
 // Observe implements match.Subject.
 func (p *Pod) Observe(since time.Time) (match.PodView, error) {
 	history := p.history()
 	view := match.PodView{Pod: history, Container: p.container, WholePod: p.whole, Boot: p.boot, Since: since, Now: time.Now()}
-	if (history.Gone || history.Latest().Terminating()) && !*p.deleted {
+	if (history.Gone || history.Latest().Terminating()) && !slices.Contains(p.spec.deleted, p.name) {
 		return view, fmt.Errorf("pod %s was deleted by someone else", p.name)
 	}
 	return view, judge.Obstacle(history.Latest(), time.Now())
@@ -143,7 +143,7 @@ func (p *Pod) TurnUnready(ctx context.Context, answer ...wire.Answer) {
 // Delete begins the pod's termination, with its own grace period.
 func (p *Pod) Delete(ctx context.Context) {
 	p.spec.did("deleting pod %s", p.name)
-	*p.deleted = true
+	p.spec.deleted = append(p.spec.deleted, p.name)
 	get(ctx, "deleting pod "+p.name, func(ctx context.Context) (struct{}, error) {
 		return struct{}{}, p.spec.Client.CoreV1().Pods(p.spec.Namespace).Delete(ctx, p.spec.FullName(p.name), metav1.DeleteOptions{})
 	})

@@ -57,11 +57,12 @@ func (s *spec) conclude(ctx context.Context, ginkgoSpec ginkgo.SpecReport) {
 	ctx, cancel := context.WithTimeout(ctx, scaled(20*time.Second))
 	defer cancel()
 	s.doubt = s.circumstances(ctx).Doubt(s.ending.finding)
+	s.kept = setting.KeepFailed && s.ending.finding.Fails() && s.doubt == ""
 	s.saveEvidence(ctx)
 }
 
 func (s *spec) circumstances(ctx context.Context) judge.Circumstances {
-	c := judge.Circumstances{Pods: s.record.Pods, Now: time.Now()}
+	c := judge.Circumstances{Pods: s.record.Pods, Deleted: slices.Concat(s.deleted, s.replaced), Now: time.Now()}
 	if s.ending.finding.Symptom == match.EventMissing {
 		c.EventLag, c.EventsError = s.eventLag(ctx)
 	}
@@ -76,7 +77,7 @@ func (s *spec) circumstances(ctx context.Context) judge.Circumstances {
 			c.UnreadyNodes = append(c.UnreadyNodes, name)
 		}
 	}
-	c.Outage = s.Disrupted()
+	c.Outage, c.APIDelay = s.Disrupted(), s.Delay()
 	return c
 }
 
@@ -124,6 +125,12 @@ func (s *spec) result(ginkgoSpec ginkgo.SpecReport) report.Result {
 	result.Seconds = math.Round(time.Since(s.began).Seconds()*100) / 100
 	result.Cluster, result.Nodes, result.KubeletVersion = setting.Target.Cluster, s.nodes(), s.node.KubeletVersion
 	result.Evidence, result.Rewrites = s.evidence, s.allRewrites()
+	if s.behaviour.Needs.Observers {
+		result.ProxyVersion = setting.Target.ProxyVersion
+	}
+	if s.kept {
+		result.Kept = []string{s.ID}
+	}
 
 	for _, event := range ginkgoSpec.SpecEvents.WithType(types.SpecEventByStart) {
 		s.record.Steps = append(s.record.Steps, timeline.Step{At: event.TimelineLocation.Time, Text: event.Message})

@@ -34,6 +34,10 @@ type spec struct {
 	doubt    string
 	record   timeline.Record
 	evidence []string
+	// kept is whether the spec failed and its objects are to stay.
+	kept bool
+	// deleted are the pods that the spec itself has deleted, and replaced those that its rollout may.
+	deleted, replaced []string
 
 	underway  sync.Once
 	announced time.Time
@@ -59,12 +63,14 @@ func (s *spec) begin() {
 	if s.behaviour.Needs.Privileged {
 		options.Namespace = setting.Target.PrivilegedNamespace
 	}
-	config, err := setting.Target.RESTConfig()
+	config, err := setting.Target.RESTConfig(&Credential)
 	must(err, "finding the cluster")
 	s.Session, err = observe.Open(config, options, func() { notify(Update{Disrupted: true}) })
 	must(err, "connecting to the cluster")
 	ginkgo.DeferCleanup(func(ctx context.Context) {
-		s.endTerminatingContainers(ctx)
+		if !s.kept {
+			s.endTerminatingContainers(ctx)
+		}
 		s.Close()
 	})
 }
@@ -95,7 +101,7 @@ func (referee) Conclude(want string, finding match.Finding) {
 func Kubelet() *version.Version {
 	parsed, err := version.ParseGeneric(current.node.KubeletVersion)
 	if err != nil {
-		Inconclusive("the kubelet's version is unknown: grant the right to read nodes")
+		ginkgo.Skip("needs the kubelet's version, and so the right to read nodes")
 	}
 	return parsed
 }

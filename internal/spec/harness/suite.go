@@ -3,6 +3,7 @@
 package harness
 
 import (
+	"sync/atomic"
 	"time"
 
 	"github.com/onsi/ginkgo/v2"
@@ -26,6 +27,8 @@ type Setting struct {
 	ReportDir string `json:"reportDir,omitempty"`
 	// EvidenceFolder keeps apart the runs of one behaviour on several groups of nodes.
 	EvidenceFolder string `json:"evidenceFolder,omitempty"`
+	// KeepFailed leaves the objects of a spec that fails.
+	KeepFailed bool `json:"keepFailed,omitempty"`
 }
 
 // Update is news of a running spec. One field is set.
@@ -54,6 +57,9 @@ var (
 	notify  func(Update)
 	current *spec
 )
+
+// Credential is the one that the run has lent this process, if any. It may be replaced while a spec runs.
+var Credential atomic.Pointer[target.Credential]
 
 // Configure must be called before any spec runs.
 func Configure(s Setting, onUpdate func(Update)) {

@@ -3,6 +3,8 @@ package harness
 import (
 	"context"
 	"fmt"
+	"maps"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -15,11 +17,13 @@ import (
 	"probe-conformance/internal/judge/timeline"
 	"probe-conformance/internal/spec/observe"
 	"probe-conformance/internal/target"
+	"probe-conformance/internal/target/fit"
 )
 
 // Deployment is a deployed one.
 type Deployment struct {
-	spec   *spec
+	spec *spec
+	// object is as the spec wrote it, before it is shaped.
 	object *appsv1.Deployment
 }
 
@@ -28,7 +32,9 @@ func Launch(ctx context.Context, deployment *appsv1.Deployment) (*Deployment, []
 	s := current
 	s.Own(&deployment.ObjectMeta)
 	s.prepareTemplate(deployment.Spec.Selector, &deployment.Spec.Template)
-	create(ctx, s.Client.AppsV1().Deployments(s.Namespace), deployment)
+	shaped := deployment.DeepCopy()
+	shaped.Spec.Template = s.admitted(ctx, deployment.Spec.Template)
+	create(ctx, s.Client.AppsV1().Deployments(s.Namespace), shaped)
 	return &Deployment{spec: s, object: deployment}, s.podsOf(ctx, deployment.Spec.Template, int(*deployment.Spec.Replicas))
 }
 
@@ -38,6 +44,7 @@ func LaunchSet(ctx context.Context, set *appsv1.StatefulSet) []*Pod {
 	s.Own(&set.ObjectMeta)
 	set.Spec.ServiceName = s.FullName(set.Spec.ServiceName)
 	s.prepareTemplate(set.Spec.Selector, &set.Spec.Template)
+	set.Spec.Template = s.admitted(ctx, set.Spec.Template)
 	create(ctx, s.Client.AppsV1().StatefulSets(s.Namespace), set)
 	return s.podsOf(ctx, set.Spec.Template, int(*set.Spec.Replicas))
 }
@@ -45,7 +52,20 @@ func LaunchSet(ctx context.Context, set *appsv1.StatefulSet) []*Pod {
 func (s *spec) prepareTemplate(selector *metav1.LabelSelector, template *corev1.PodTemplateSpec) {
 	selector.MatchLabels[target.SpecLabel] = s.ID
 	s.Label(&template.ObjectMeta)
-	s.prepare(&template.ObjectMeta, &template.Spec)
+	s.adapt(&template.Spec)
+	s.Expect(&template.ObjectMeta, &template.Spec)
+}
+
+// admitted returns the template shaped. It tries it as a pod first, since a controller whose pods are refused only keeps trying.
+func (s *spec) admitted(ctx context.Context, written corev1.PodTemplateSpec) corev1.PodTemplateSpec {
+	template := *written.DeepCopy()
+	s.shape(&template.ObjectMeta, &template.Spec)
+	pod := &corev1.Pod{ObjectMeta: template.ObjectMeta, Spec: template.Spec}
+	pod.Name = s.FullName("template")
+	if _, err := target.DryRun(ctx, s.Client, s.Namespace, pod); fit.Refused(err) {
+		s.mustBeAdmitted(ctx, err, "submitting a workload's pod")
+	}
+	return template
 }
 
 func (s *spec) podsOf(ctx context.Context, template corev1.PodTemplateSpec, count int) []*Pod {
@@ -61,6 +81,8 @@ func (s *spec) podsOf(ctx context.Context, template corev1.PodTemplateSpec, coun
 // RollOut changes the template, and returns once this many new pods run.
 func (d *Deployment) RollOut(ctx context.Context, count int, options ...fixtures.Option) []*Pod {
 	d.spec.did("rolling out a new template")
+	pods, _ := d.spec.Snapshot()
+	d.spec.replaced = slices.Collect(maps.Keys(pods))
 	template := &d.object.Spec.Template
 	fixtures.Apply(&template.Spec, options...)
 	d.spec.Expect(&template.ObjectMeta, &template.Spec)
@@ -77,12 +99,14 @@ func (d *Deployment) SetMinReadySeconds(ctx context.Context, seconds int32) {
 
 func (d *Deployment) update(ctx context.Context) {
 	deployments := d.spec.Client.AppsV1().Deployments(d.spec.Namespace)
+	template := d.spec.admitted(ctx, d.object.Spec.Template)
 	get(ctx, "updating the Deployment", func(ctx context.Context) (*appsv1.Deployment, error) {
 		live, err := deployments.Get(ctx, d.object.Name, metav1.GetOptions{})
 		if err != nil {
 			return nil, err
 		}
 		live.Spec = d.object.Spec
+		live.Spec.Template = template
 		return deployments.Update(ctx, live, metav1.UpdateOptions{})
 	})
 }
@@ -129,7 +153,7 @@ func (p *Pod) Evictable(ctx context.Context) bool {
 	return fetch(ctx, fmt.Sprintf("trying the eviction of pod %s", p.name), func(ctx context.Context) (bool, error) {
 		err := p.spec.Client.CoreV1().RESTClient().Post().Namespace(eviction.Namespace).Resource("pods").Name(eviction.Name).
 			SubResource("eviction").Param("dryRun", metav1.DryRunAll).MaxRetries(0).Body(eviction).Do(ctx).Error()
-		if apierrors.IsTooManyRequests(err) { // how a budget refuses
+		if apierrors.HasStatusCause(err, policyv1.DisruptionBudgetCause) {
 			return false, nil
 		}
 		return err == nil, err

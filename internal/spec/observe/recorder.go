@@ -20,27 +20,34 @@ import (
 // TemplateAnnotation ties a pod, even one that a controller made, to the spec that was requested for it.
 const TemplateAnnotation = "probe-conformance.invalid/template"
 
-func watch[T runtime.Object](s *Session, client cache.Getter, resource string, example T, record func(object T, deleted bool)) {
+// Handler gives an informer's events to one function.
+func Handler[T runtime.Object](changed func(object T, deleted bool)) cache.ResourceEventHandler {
 	deliver := func(object any, deleted bool) {
 		if tombstone, ok := object.(cache.DeletedFinalStateUnknown); ok {
 			object = tombstone.Obj
 		}
 		if typed, ok := object.(T); ok {
-			s.mu.Lock()
-			defer s.mu.Unlock()
-			record(typed, deleted)
+			changed(typed, deleted)
 		}
 	}
+	return cache.ResourceEventHandlerFuncs{
+		AddFunc:    func(object any) { deliver(object, false) },
+		UpdateFunc: func(_, object any) { deliver(object, false) },
+		DeleteFunc: func(object any) { deliver(object, true) },
+	}
+}
+
+func watch[T runtime.Object](s *Session, client cache.Getter, resource string, example T, record func(object T, deleted bool)) {
 	_, informer := cache.NewInformerWithOptions(cache.InformerOptions{
 		ListerWatcher: cache.NewFilteredListWatchFromClient(client, resource, s.Namespace, func(options *metav1.ListOptions) {
 			options.LabelSelector = s.Selector()
 		}),
 		ObjectType: example,
-		Handler: cache.ResourceEventHandlerFuncs{
-			AddFunc:    func(object any) { deliver(object, false) },
-			UpdateFunc: func(_, object any) { deliver(object, false) },
-			DeleteFunc: func(object any) { deliver(object, true) },
-		},
+		Handler: Handler(func(object T, deleted bool) {
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			record(object, deleted)
+		}),
 	})
 	go informer.RunWithContext(s.ctx)
 }

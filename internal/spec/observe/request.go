@@ -8,6 +8,9 @@ import (
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"probe-conformance/internal/target/fit"
 )
 
 const (
@@ -24,6 +27,7 @@ type outageDetector struct {
 }
 
 func (d *outageDetector) RoundTrip(request *http.Request) (*http.Response, error) {
+	began := time.Now()
 	response, err := d.next.RoundTrip(request)
 	// Logs and metrics come from the kubelet, whose errors are not the API server's.
 	fromKubelet := strings.HasSuffix(request.URL.Path, "/log") || strings.Contains(request.URL.Path, "/proxy/")
@@ -32,7 +36,23 @@ func (d *outageDetector) RoundTrip(request *http.Request) (*http.Response, error
 	if down && !d.session.disrupted.Swap(true) {
 		d.session.onOutage()
 	}
+	if err == nil && !fromKubelet {
+		d.session.delay.Add(int64(delayOf(request, response, time.Since(began))))
+	}
 	return response, err
+}
+
+// delayOf is the time that an answer has cost a spec, if it was slow or means that the request must be made again.
+func delayOf(request *http.Request, response *http.Response, took time.Duration) time.Duration {
+	const slow = 2 * time.Second
+	switch code := response.StatusCode; {
+	case took > slow:
+		return took
+	case code == http.StatusTooManyRequests && strings.HasSuffix(request.URL.Path, "/eviction"): // how a disruption budget refuses
+	case code == http.StatusTooManyRequests, code == http.StatusUnauthorized, code == http.StatusInternalServerError:
+		return time.Second
+	}
+	return 0
 }
 
 // Refused is whether a right is lacking. An API server that has just started forbids everything until it has read the roles.
@@ -57,8 +77,9 @@ func Transient(err error) bool {
 	if !errors.As(err, &status) {
 		return true
 	}
-	// The pods of finished specs count against a quota until they are gone.
-	return status.Status().Code >= http.StatusBadGateway || apierrors.IsConflict(err) || strings.Contains(err.Error(), "exceeded quota")
+	// An expired token is soon renewed, and the objects of finished specs count against a quota until they are gone.
+	return status.Status().Code >= http.StatusInternalServerError && !fit.Refused(err) || apierrors.IsConflict(err) ||
+		apierrors.IsTooManyRequests(err) || apierrors.IsUnauthorized(err) || fit.QuotaFull(err)
 }
 
 // Pause returns false if ctx ended first.
@@ -69,4 +90,21 @@ func Pause(ctx context.Context, d time.Duration) bool {
 	case <-time.After(d):
 		return true
 	}
+}
+
+// Creator is the part of a typed client that Create needs.
+type Creator[T metav1.Object] interface {
+	Create(ctx context.Context, object T, options metav1.CreateOptions) (T, error)
+	Get(ctx context.Context, name string, options metav1.GetOptions) (T, error)
+}
+
+// Create is Request for a new object, whose name is the session's own.
+func Create[T metav1.Object](ctx context.Context, s *Session, client Creator[T], object T) (T, error) {
+	return Request(ctx, s, func(ctx context.Context) (T, error) {
+		created, err := client.Create(ctx, object, metav1.CreateOptions{})
+		if apierrors.IsAlreadyExists(err) { // an earlier try, whose answer was lost, made it
+			return client.Get(ctx, object.GetName(), metav1.GetOptions{})
+		}
+		return created, err
+	})
 }

@@ -43,6 +43,7 @@ type Session struct {
 	config                 *rest.Config
 	onOutage               func()
 	disrupted              atomic.Bool
+	delay                  atomic.Int64
 	watchPods, watchSlices func()
 
 	mu        sync.Mutex
@@ -108,6 +109,7 @@ func (s *Session) Own(object *metav1.ObjectMeta) {
 func (s *Session) Label(object *metav1.ObjectMeta) {
 	object.Labels = s.Target.Labels(object.Labels)
 	object.Labels[target.SpecLabel] = s.ID
+	s.Target.Shape.Label(object)
 }
 
 // Control is the channel to the witness that listens on that port of a pod.
@@ -123,6 +125,9 @@ func (s *Session) Control(namespace, pod string, port int) *control.Client {
 
 // Disrupted is whether the API server has failed to answer.
 func (s *Session) Disrupted() bool { return s.disrupted.Load() }
+
+// Delay is the time lost to an API server that was slow, throttled requests or turned a token down.
+func (s *Session) Delay() time.Duration { return time.Duration(s.delay.Load()) }
 
 // Scaled stretches a deadline by the patience.
 func (s *Session) Scaled(d time.Duration) time.Duration {

@@ -32,26 +32,30 @@ func (c *Cleaner) RemoveNamespaces(ctx context.Context, runID string) error {
 				err = errors.Join(err, ignoreGone(c.objects.Resource(namespaces).Delete(ctx, namespace.Name, metav1.DeleteOptions{})))
 			}
 			if namespace.DeletionTimestamp == nil || graceSeconds == 0 {
-				err = errors.Join(err, c.deletePods(ctx, namespace.Name, runID, graceSeconds))
+				err = errors.Join(err, c.deletePods(ctx, namespace.Name, runSelector(runID), graceSeconds))
 			}
 		}
 		return left, err
 	})
 }
 
-// RemoveObjects deletes a run's objects from a namespace that is to stay, and waits until they are gone.
-func (c *Cleaner) RemoveObjects(ctx context.Context, namespace, runID string) error {
+// RemoveObjects deletes a run's objects from a namespace that is to stay, but for those of the kept specs, and waits until they are gone.
+func (c *Cleaner) RemoveObjects(ctx context.Context, namespace, runID string, keptSpecs ...string) error {
+	selector := runSelector(runID)
+	for _, spec := range keptSpecs {
+		selector += "," + target.SpecLabel + "!=" + spec
+	}
 	inBackground := metav1.DeleteOptions{PropagationPolicy: new(metav1.DeletePropagationBackground)}
 	return untilGone(ctx, func(ctx context.Context, graceSeconds int64) (left string, err error) {
 		for _, kind := range namespaced {
-			objects, err := c.list(ctx, kind, namespace, runSelector(runID))
+			objects, err := c.list(ctx, kind, namespace, selector)
 			if err != nil && !mayGoUnseen(kind, err) {
 				return left, err
 			}
 			for _, object := range objects {
 				left = fmt.Sprintf("%s/%s in namespace %s", kind.Resource, object.Name, namespace)
 				if kind == pods {
-					err = c.deletePods(ctx, namespace, runID, graceSeconds)
+					err = c.deletePods(ctx, namespace, selector, graceSeconds)
 				} else {
 					err = ignoreGone(c.objects.Resource(kind).Namespace(namespace).Delete(ctx, object.Name, inBackground))
 				}
@@ -80,9 +84,9 @@ func (c *Cleaner) Remove(ctx context.Context, run Run) error {
 }
 
 // deletePods cuts short the long grace periods that specs give their pods.
-func (c *Cleaner) deletePods(ctx context.Context, namespace, runID string, graceSeconds int64) error {
+func (c *Cleaner) deletePods(ctx context.Context, namespace, selector string, graceSeconds int64) error {
 	options := metav1.DeleteOptions{GracePeriodSeconds: &graceSeconds}
-	return ignoreGone(c.client.CoreV1().Pods(namespace).DeleteCollection(ctx, options, metav1.ListOptions{LabelSelector: runSelector(runID)}))
+	return ignoreGone(c.client.CoreV1().Pods(namespace).DeleteCollection(ctx, options, metav1.ListOptions{LabelSelector: selector}))
 }
 
 // untilGone wants two passes in a row that find nothing, since a request that was cancelled may still create its object.

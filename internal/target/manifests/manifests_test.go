@@ -6,6 +6,8 @@ import (
 	"strings"
 	"testing"
 
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/client-go/kubernetes/scheme"
 )
@@ -13,7 +15,7 @@ import (
 func TestRBACDecodesAndGrantsNothingBroad(t *testing.T) {
 	for _, namespace := range []string{"", "probes"} {
 		var out bytes.Buffer
-		if err := Write(&out, RBAC(namespace)...); err != nil {
+		if err := Write(&out, RBAC(namespace, false)...); err != nil {
 			t.Fatal(err)
 		}
 		for _, banned := range []string{"*", "secrets", "nodes/proxy", "pods/exec", "escalate", "impersonate"} {
@@ -27,7 +29,7 @@ func TestRBACDecodesAndGrantsNothingBroad(t *testing.T) {
 				t.Fatal(err)
 			}
 			if role, ok := object.(*rbacv1.ClusterRole); ok && namespace != "" {
-				if rule := role.Rules[0]; len(role.Rules) != 1 || rule.Resources[0] != "nodes" || !slices.Equal(rule.Verbs, []string{"get", "list"}) {
+				if rule := role.Rules[0]; len(role.Rules) != 1 || rule.Resources[0] != "nodes" || !slices.Equal(rule.Verbs, []string{"get", "list", "watch"}) {
 					t.Errorf("a confined gate may do more across the cluster than read nodes: %v", role.Rules)
 				}
 			}
@@ -36,7 +38,10 @@ func TestRBACDecodesAndGrantsNothingBroad(t *testing.T) {
 }
 
 func TestJobPassesFlagsAsTheyWereTyped(t *testing.T) {
-	job := Job(JobOptions{Namespace: "probes", GateImage: "gate", PullSecrets: []string{"registry"}, GateArgs: []string{"--focus", "a$|$(b)"}})
+	job, err := Job(JobOptions{Namespace: "probes", GateImage: "gate", PullSecrets: []string{"registry"}, GateArgs: []string{"--focus", "a$|$(b)"}})
+	if err != nil {
+		t.Fatal(err)
+	}
 	pod := job.Spec.Template.Spec
 	want := []string{"--namespace=probes", "--image-pull-secret=registry", "--focus", "a$$|$$(b)"}
 	if args := pod.Containers[0].Args; !slices.Equal(args[len(args)-len(want):], want) {
@@ -45,4 +50,24 @@ func TestJobPassesFlagsAsTheyWereTyped(t *testing.T) {
 	if job.Namespace != "probes" || pod.ImagePullSecrets[0].Name != "registry" || *job.Spec.BackoffLimit != 0 {
 		t.Errorf("got %+v", job)
 	}
+}
+
+func TestARoleAloneHasNothingOutsideTheNamespace(t *testing.T) {
+	NewWithT(t).Expect(RBAC("probes", true)).To(HaveEach(HaveField("Namespace", "probes")))
+}
+
+func TestJobsGoByThemselvesAndCanHaveNamesOfTheirOwn(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(Job(JobOptions{})).To(And(HaveField("Name", Name), HaveField("Spec.TTLSecondsAfterFinished", Not(BeNil()))))
+	first, err := Job(JobOptions{UniqueName: true})
+	g.Expect(err).NotTo(HaveOccurred())
+	g.Expect(Job(JobOptions{UniqueName: true})).To(HaveField("Name", And(HavePrefix(Name+"-"), Not(Equal(first.Name)))))
+}
+
+func TestThePluginMountsTheResultsWhereItWritesThem(t *testing.T) {
+	g := NewWithT(t)
+	plugin, err := Sonobuoy(JobOptions{GateImage: "gate"})
+	g.Expect(plugin.Config, err).To(And(HaveKeyWithValue("driver", "Job"), HaveKeyWithValue("result-format", "junit")))
+	g.Expect(plugin.Spec.Env).To(ConsistOf(HaveField("Name", "SONOBUOY_RESULTS_DIR")))
+	g.Expect(plugin.Spec.VolumeMounts).To(ContainElement(corev1.VolumeMount{Name: "results", MountPath: plugin.Spec.Env[0].Value}))
 }

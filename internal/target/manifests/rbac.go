@@ -14,16 +14,18 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"probe-conformance/internal/target"
+	"probe-conformance/internal/target/store"
 )
 
-// name is that of the service account, its roles and, where none is given, its namespace.
-const name = "probe-conformance"
+// Name is that of the service account, its roles, the Job and, where none is given, their namespace.
+const Name = "probe-conformance"
 
 // RBAC is a service account with the rights that the gate needs: inside one namespace, or else to make its own.
-func RBAC(namespace string) []runtime.Object {
-	home := cmp.Or(namespace, name)
-	account := &corev1.ServiceAccount{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ServiceAccount"}, ObjectMeta: metav1.ObjectMeta{Name: name, Namespace: home}}
-	subjects := []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Name: name, Namespace: home}}
+// With roleOnly it gets nothing outside the namespace, and so cannot sweep the nodes.
+func RBAC(namespace string, roleOnly bool) []runtime.Object {
+	home := cmp.Or(namespace, Name)
+	account := &corev1.ServiceAccount{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "ServiceAccount"}, ObjectMeta: metav1.ObjectMeta{Name: Name, Namespace: home}}
+	subjects := []rbacv1.Subject{{Kind: rbacv1.ServiceAccountKind, Name: Name, Namespace: home}}
 	clusterWide := func(roleName string, rules []target.Right) []runtime.Object {
 		meta := metav1.ObjectMeta{Name: roleName}
 		return []runtime.Object{
@@ -32,15 +34,22 @@ func RBAC(namespace string) []runtime.Object {
 		}
 	}
 	inNamespaces := slices.Concat(target.EssentialRights, target.SpecRights, target.HelpfulRights)
-	if namespace == "" {
-		own := &corev1.Namespace{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"}, ObjectMeta: metav1.ObjectMeta{Name: home}}
-		return append([]runtime.Object{own, account}, clusterWide(name, slices.Concat(target.NamespaceRights, target.NodeRights, inNamespaces))...)
+	inHome := func(rules ...rbacv1.PolicyRule) []runtime.Object {
+		storing := rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"configmaps"}, ResourceNames: []string{store.Name}, Verbs: []string{"get", "create", "patch"}}
+		return []runtime.Object{
+			account,
+			&rbacv1.Role{TypeMeta: rbacKind("Role"), ObjectMeta: account.ObjectMeta, Rules: append(rules, storing)},
+			&rbacv1.RoleBinding{TypeMeta: rbacKind("RoleBinding"), ObjectMeta: account.ObjectMeta, Subjects: subjects, RoleRef: roleRef("Role", Name)},
+		}
 	}
-	return append([]runtime.Object{
-		account,
-		&rbacv1.Role{TypeMeta: rbacKind("Role"), ObjectMeta: account.ObjectMeta, Rules: policy(inNamespaces)},
-		&rbacv1.RoleBinding{TypeMeta: rbacKind("RoleBinding"), ObjectMeta: account.ObjectMeta, Subjects: subjects, RoleRef: roleRef("Role", name)},
-	}, clusterWide(name+"-nodes-"+namespace, target.NodeRights)...)
+	switch {
+	case namespace == "":
+		own := &corev1.Namespace{TypeMeta: metav1.TypeMeta{APIVersion: "v1", Kind: "Namespace"}, ObjectMeta: metav1.ObjectMeta{Name: home}}
+		return slices.Concat([]runtime.Object{own}, inHome(), clusterWide(Name, slices.Concat(target.NamespaceRights, target.NodeRights, inNamespaces)))
+	case roleOnly:
+		return inHome(policy(inNamespaces)...)
+	}
+	return append(inHome(policy(inNamespaces)...), clusterWide(Name+"-nodes-"+namespace, target.NodeRights)...)
 }
 
 func rbacKind(kind string) metav1.TypeMeta {
@@ -51,21 +60,15 @@ func roleRef(kind, roleName string) rbacv1.RoleRef {
 	return rbacv1.RoleRef{APIGroup: rbacv1.GroupName, Kind: kind, Name: roleName}
 }
 
-// policy has one rule a resource.
-func policy(rules []target.Right) []rbacv1.PolicyRule {
-	var merged []rbacv1.PolicyRule
-	for _, rule := range rules {
-		i := slices.IndexFunc(merged, func(p rbacv1.PolicyRule) bool { return p.Resources[0] == rule.Resource })
-		if i < 0 {
-			i, merged = len(merged), append(merged, rbacv1.PolicyRule{APIGroups: []string{rule.Group}, Resources: []string{rule.Resource}})
-		}
-		merged[i].Verbs = append(merged[i].Verbs, rule.Verbs...)
+func policy(rights []target.Right) (rules []rbacv1.PolicyRule) {
+	for _, right := range target.MergeRights(rights) {
+		rules = append(rules, rbacv1.PolicyRule{APIGroups: []string{right.Group}, Resources: []string{right.Resource}, Verbs: right.Verbs})
 	}
-	return merged
+	return rules
 }
 
 // Write prints objects as YAML documents.
-func Write(out io.Writer, objects ...runtime.Object) error {
+func Write[Object any](out io.Writer, objects ...Object) error {
 	for _, object := range objects {
 		document, err := yaml.Marshal(object)
 		if err != nil {

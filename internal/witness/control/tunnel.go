@@ -8,12 +8,12 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	httpstreamspdy "k8s.io/apimachinery/pkg/util/httpstream/spdy"
 	typedcorev1 "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/portforward"
 	"k8s.io/client-go/transport/spdy"
 	"k8s.io/streaming/pkg/httpstream"
+	httpstreamspdy "k8s.io/streaming/pkg/httpstream/spdy"
 )
 
 // tunnel is one forwarded connection, used directly: client-go's forwarder would open a local port for it.
@@ -52,7 +52,8 @@ func openTunnel(ctx context.Context, config *rest.Config, namespace, pod string,
 	}
 }
 
-func dial(config *rest.Config, namespace, pod string, port int) (*tunnel, error) {
+// Connect opens a port-forward's connection, with no stream on it yet. It leads through the kubelet to the container runtime.
+func Connect(config *rest.Config, namespace, pod string) (httpstream.Connection, error) {
 	client, err := typedcorev1.NewForConfig(config)
 	if err != nil {
 		return nil, err
@@ -70,6 +71,11 @@ func dial(config *rest.Config, namespace, pod string, port int) (*tunnel, error)
 	direct := spdy.NewDialerForStreaming(upgrader, &http.Client{Transport: transport}, http.MethodPost, url)
 	dialer := portforward.NewFallbackDialerForStreaming(direct, webSocket, func(err error) bool { return !apierrors.IsForbidden(err) })
 	connection, _, err := dialer.Dial(portforward.PortForwardProtocolV1Name)
+	return connection, err
+}
+
+func dial(config *rest.Config, namespace, pod string, port int) (*tunnel, error) {
+	connection, err := Connect(config, namespace, pod)
 	if err != nil {
 		return nil, err
 	}
@@ -114,5 +120,5 @@ func spdyTransport(config *rest.Config) (http.RoundTripper, spdy.Upgrader, error
 		return nil, nil, err
 	}
 	transport, err := rest.HTTPWrappersForConfig(config, upgrader)
-	return transport, upgrader, err
+	return transport, spdy.NewUpgraderForStreaming(upgrader), err
 }

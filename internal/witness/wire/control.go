@@ -30,7 +30,7 @@ type Connect struct {
 	// Protocol is HTTP or UDP.
 	Protocol Protocol `json:"protocol"`
 	Count    int      `json:"count"`
-	// SourcePort keeps UDP datagrams in one flow.
+	// SourcePort keeps UDP datagrams in one flow, on one socket.
 	SourcePort int `json:"sourcePort,omitempty"`
 	// TimeoutMillis bounds each attempt; the default is 2000.
 	TimeoutMillis int `json:"timeoutMillis,omitempty"`

@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"probe-conformance/internal/report"
+	"probe-conformance/internal/run"
+	"probe-conformance/internal/run/gate"
+	"probe-conformance/internal/target"
+	"probe-conformance/internal/target/fit"
+	"probe-conformance/suites"
+)
+
+type gateFlags struct {
+	run     runFlags
+	options gate.Options
+	cluster *pflag.FlagSet
+	// These name files.
+	baseline, rerun, patch, waivers string
+
+	output                     format
+	dryRun, quiet, printReport bool
+}
+
+func (f *gateFlags) register(cmd *cobra.Command) {
+	f.run.register(cmd)
+	o, flags := &f.options, cmd.Flags()
+
+	flags.BoolVar(&f.run.Selection.NodesOnly, "nodes-only", false, "sweep the nodes, and run no spec")
+	flags.StringVar(&f.rerun, "rerun-failed", "", "only the behaviours that failed or were inconclusive in this `report.json`")
+	flags.StringSliceVar(&o.Nodes, "node", nil, "only the node of this `name`; repeat it for several")
+	flags.StringArrayVar(&o.NodeSelector, "node-selector", nil, "only the nodes that match this label `selector`, such as pool=new or 'zone in (a,b)'")
+	flags.StringSliceVar(&o.Tolerations, "toleration", nil, "tolerate this taint, given as `key[=value][:effect]`")
+	flags.BoolVar(&o.RespectTaints, "respect-taints", false, "leave out tainted workers, whose taints the gate would otherwise tolerate")
+	flags.BoolVar(&f.dryRun, "dry-run", false, "show what would run where and what it needs, and create nothing")
+
+	flags.StringVarP(&o.Namespace, "namespace", "n", "", "work inside this existing `namespace` (default: make and delete some)")
+	flags.StringSliceVar(&o.NamespaceLabels, "namespace-label", nil, "add this `key=value` label to the namespaces that the gate makes")
+	flags.StringArrayVar(&o.NamespaceAnnotations, "namespace-annotation", nil, "add this `key=value` annotation to them")
+	flags.StringVar(&o.Image, "image", "", "the fixture image's `name` (default: the one that \"image save\" gives it)")
+	flags.StringSliceVar(&o.PullSecrets, "image-pull-secret", nil, "pull the image with the Secret of this `name`, in the run's namespace")
+	flags.StringSliceVar(&o.PodLabels, "pod-label", nil, "add this `key=value` label to every pod, workload and Service")
+	flags.StringArrayVar(&o.PodAnnotations, "pod-annotation", nil, "add this `key=value` annotation to every pod")
+	flags.StringVar(&o.RuntimeClass, "runtime-class", "", "give every pod the RuntimeClass of this `name`")
+	flags.StringVar(&o.PriorityClass, "priority-class", "", "give every pod the PriorityClass of this `name`")
+	flags.StringVar(&f.patch, "pod-patch", "", "apply the strategic merge patch in this YAML `file` to every pod; the container name \"*\" means all")
+
+	flags.IntVar(&o.MaxPods, "max-pods", 0, "the most pods at once (default: from free pod slots and quota)")
+	flags.DurationVar(&f.run.Timeout, "timeout", 0, "stop after this `time`, such as 15m, then clean up and report")
+	flags.BoolVar(&f.run.KeepFailed, "keep-failed", false, "leave the pods of failed specs in the cluster")
+
+	flags.StringVar(&f.baseline, "baseline", "", "fail only on what is worse than in this earlier `report.json`")
+	flags.StringVar(&f.waivers, "waivers", "", "accept the known failures that this YAML `file` lists")
+	flags.BoolVar(&o.AllowUntested, "allow-untested", false, "do not exit 2 for a node that could not be tested")
+
+	registerOutput(cmd, &f.output)
+	flags.BoolVarP(&f.quiet, "quiet", "q", false, "print only the summary")
+	flags.BoolVar(&f.printReport, "print-report", false, "end the output with report.json, on one line")
+	flags.StringVar(&o.Store, "store-in", "", "also keep the report in a ConfigMap of this `namespace`, for \"fetch\"")
+
+	f.cluster = registerCluster(cmd)
+	for flag, extensions := range map[string][]string{"baseline": {"json"}, "rerun-failed": {"json"}, "pod-patch": {"yaml", "yml", "json"}, "waivers": {"yaml", "yml"}} {
+		_ = cmd.MarkFlagFilename(flag, extensions...)
+	}
+	groupFlags(cmd, "Finding the cluster, as kubectl does", []flagGroup{
+		{"What to run", "dry-run nodes-only focus skip label-filter rerun-failed node node-selector toleration respect-taints"},
+		{"Fitting in", "image image-pull-secret namespace namespace-label namespace-annotation pod-label pod-annotation runtime-class priority-class pod-patch"},
+		{"Running", "timeout patience max-pods procs keep-failed"},
+		{"The verdict", "baseline waivers strict allow-untested"},
+		{"Output", "report-dir output quiet print-report store-in help"},
+	})
+}
+
+// plan reads every file that the flags name, and touches no cluster.
+func (f *gateFlags) plan() (plan run.Plan, err error) {
+	if err := f.run.validate(); err != nil {
+		return plan, err
+	}
+	if f.patch != "" {
+		if f.options.PodPatch, err = report.ParseFile("--pod-patch", f.patch, fit.ParsePatch); err != nil {
+			return plan, err
+		}
+	}
+	if f.waivers != "" {
+		if f.run.Waivers, err = report.ParseFile("--waivers", f.waivers, report.ParseWaivers); err != nil {
+			return plan, err
+		}
+	}
+	if f.baseline != "" {
+		if f.run.Baseline, err = report.Load(f.baseline); err != nil {
+			return plan, err
+		}
+	}
+	if f.rerun != "" {
+		if err := f.selectUnsettled(); err != nil {
+			return plan, err
+		}
+	}
+	f.options.Options, f.options.ConfigFlags = f.run.Options, target.GivenFlags(f.cluster)
+	return gate.NewPlan(suites.Behaviours(), f.options)
+}
+
+// selectUnsettled narrows the run to what an earlier one left open. The sweep runs in any case.
+func (f *gateFlags) selectUnsettled() error {
+	selection := &f.run.Selection
+	if selection.Focus != "" || selection.NodesOnly {
+		return errors.New("--rerun-failed chooses what to run, as --focus and --nodes-only do: drop one or the other")
+	}
+	earlier, err := report.Load(f.rerun)
+	if err != nil {
+		return err
+	}
+	var ids []string
+	for _, id := range earlier.Unsettled() {
+		ids = append(ids, regexp.QuoteMeta(id))
+	}
+	switch {
+	case len(ids) > 0:
+		selection.Focus = "^(" + strings.Join(ids, "|") + ")$"
+	case len(earlier.Sweep.Faults)+len(earlier.NodesWith(report.Failed))+len(earlier.NodesWith(report.Inconclusive)) > 0:
+		selection.NodesOnly = true
+	default:
+		return fmt.Errorf("nothing failed or was inconclusive in %q, so there is nothing to run again: drop --rerun-failed", f.rerun)
+	}
+	return nil
+}

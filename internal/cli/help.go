@@ -1,0 +1,38 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+)
+
+// flagGroup is a heading of the help, and the names of its flags with spaces between.
+type flagGroup struct{ title, names string }
+
+// groupFlags has the help list the command's flags under headings. Those that no group names come last.
+func groupFlags(cmd *cobra.Command, restTitle string, groups []flagGroup) {
+	cmd.SetUsageFunc(func(cmd *cobra.Command) error {
+		out, shown := cmd.OutOrStderr(), map[string]bool{}
+		fmt.Fprintf(out, "Usage:\n  %s\n\nExamples:\n%s\n", cmd.UseLine(), cmd.Example)
+		show := func(title string, names []string) {
+			set := pflag.NewFlagSet(title, pflag.ContinueOnError)
+			set.SortFlags = false
+			for _, name := range names {
+				if flag := cmd.Flags().Lookup(name); flag != nil && !shown[name] {
+					shown[name] = true
+					set.AddFlag(flag)
+				}
+			}
+			fmt.Fprintf(out, "\n%s:\n%s", title, set.FlagUsages())
+		}
+		for _, group := range groups {
+			show(group.title, strings.Fields(group.names))
+		}
+		var all []string
+		cmd.Flags().VisitAll(func(flag *pflag.Flag) { all = append(all, flag.Name) })
+		show(restTitle, all)
+		return nil
+	})
+}

@@ -1,0 +1,47 @@
+package judge
+
+import (
+	"regexp"
+	"slices"
+
+	"probe-conformance/internal/report"
+)
+
+// Deviation is a platform's documented departure from a promise. It explains a failure, and does not excuse it.
+type Deviation struct {
+	// Platform is matched against the marks of a cluster: the names of its DaemonSets and of the containers that admission adds, and the kubelet's version.
+	Platform *regexp.Regexp
+	// Before is the first kubelet without the deviation, if there is one.
+	Before     string
+	IDs        *regexp.Regexp
+	Text, Link string
+}
+
+// Deviations are from the platforms' own documentation and issue trackers. The suite has not run on any of them.
+var Deviations = []Deviation{
+	{
+		Platform: regexp.MustCompile(`-gke\.`), Before: "1.35.0", IDs: regexp.MustCompile(`^exec/timeout-`),
+		Text: "GKE ignores the timeouts of exec probes before 1.35", Link: "https://cloud.google.com/kubernetes-engine/docs/deprecations/exec-probe-timeouts",
+	},
+	{
+		Platform: regexp.MustCompile(`^cilium$`), IDs: regexp.MustCompile(`^endpoints/udp-flow-moves$`),
+		Text: "Cilium's socket load balancer picks a backend when a socket connects, and may keep a UDP socket there", Link: "https://github.com/cilium/cilium/issues/12859",
+	},
+	{
+		Platform: regexp.MustCompile(`^istio-proxy$`), IDs: regexp.MustCompile(`^(http|tcp|grpc)/`),
+		Text: "Istio sends HTTP, TCP and gRPC probes to its sidecar, which makes the request in the kubelet's place",
+		Link: "https://istio.io/docs/ops/configuration/mesh/app-health-check/",
+	},
+}
+
+// Hints are the deviations that may explain a failure.
+func Hints(result report.Result, marks []string) (hints []string) {
+	for _, d := range Deviations {
+		inForce := d.Before == "" || Range{From: "0.0.0", Fixed: d.Before}.has(result.KubeletVersion)
+		onPlatform := d.Platform.MatchString(result.KubeletVersion) || slices.ContainsFunc(marks, d.Platform.MatchString)
+		if result.Outcome == report.Failed && d.IDs.MatchString(result.ID) && inForce && onPlatform {
+			hints = append(hints, d.Text+": "+d.Link)
+		}
+	}
+	return hints
+}

@@ -1,0 +1,4 @@
+spec:
+  containers:
+    - name: "*"
+      env: [{name: COST_CENTER, value: "42"}]

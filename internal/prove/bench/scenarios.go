@@ -1,0 +1,114 @@
+package bench
+
+import (
+	"embed"
+	"fmt"
+	"regexp"
+	"strings"
+	"time"
+
+	"probe-conformance/internal/report"
+	"probe-conformance/internal/report/escape"
+)
+
+// scenario is a cluster that is healthy but hard to live in. The gate may fail nothing there but the fault that is injected meanwhile.
+type scenario struct {
+	name string
+	// policies names a file of objects to apply first. args are further flags of the gate.
+	policies string
+	args     []string
+	// all runs every behaviour, where others run a sample. skips matches those that a policy must, and alone may, skip.
+	all   bool
+	skips string
+	// These are scripts for a node. before runs before the gate, during at one of its moments, and after once it has ended.
+	before, during, after []script
+	// newToken replaces the gate's token at that moment, and secondGate starts another gate with the first.
+	newToken, secondGate bool
+}
+
+// script runs in the node whose name ends so. It finds the namespace in $NS, and the prefix of the nodes' names in $CLUSTER.
+type script struct{ node, text string }
+
+func kubectl(arguments string) script { return script{"control-plane", "kubectl " + arguments} }
+
+func onEachWorker(text string) []script {
+	return []script{{"worker", text}, {"worker2", text}, {"worker3", text}}
+}
+
+func leave(node string) []script {
+	return []script{{node, "systemctl stop kubelet"}, kubectl("delete node $CLUSTER-" + node)}
+}
+
+func join(node string) script { return script{node, "systemctl start kubelet"} }
+
+//go:embed policies
+var policies embed.FS
+
+const (
+	// caught matches the specs that the injected fault breaks: it drops the query of HTTP probes.
+	caught = "http/(query-string|query-is-literal|odd-paths|https-skips-verification)"
+	// sample has one of those, the specs that a restart has been seen to fail, and one of each other kind.
+	sample = "http/query-string|startup/reruns-after-restart|timing/(period|extra-readiness-probes)|readiness/follows-exec|liveness/never-ends-pod|" +
+		"endpoints/one-container-unready|dns/headless-waits-for-readiness|workloads/counts-follow-readiness"
+)
+
+var scenarios = []scenario{
+	{
+		name: "policies-usual", policies: "usual.yaml", all: true, args: []string{"--pod-label=team=probes"},
+		skips: "readiness/ready-without-probe|dns/resolves-without-probe",
+	},
+	{
+		name: "policies-tight", policies: "tight.yaml", skips: "startup/reruns-after-restart|readiness/follows-exec|dns/headless-waits-for-readiness",
+		args: []string{"--pod-annotation=owner=a, b", "--runtime-class=usual", "--priority-class=modest", "--pod-patch=patch.yaml"},
+	},
+	{name: "kubelets-restart-and-token-expires", during: onEachWorker("systemctl restart kubelet; sleep 2"), newToken: true},
+	{
+		name: "runtimes-restart-and-api-throttles", policies: "throttling.yaml", during: onEachWorker("systemctl restart containerd; sleep 2"),
+		// The scenario proves nothing unless requests were turned away.
+		after: []script{kubectl(`get --raw /metrics | grep "^apiserver_flowcontrol_rejected_requests_total.*$NS"`)},
+	},
+	{
+		name: "node-drains-and-api-stalls", after: []script{kubectl("uncordon $CLUSTER-worker")},
+		during: []script{
+			kubectl("drain $CLUSTER-worker --force --delete-emptydir-data --ignore-daemonsets --timeout=15s || true"),
+			{"control-plane", `server=$(pidof kube-apiserver); kill -STOP "$server"; sleep 6; kill -CONT "$server"`},
+		},
+	},
+	// A node has a process namespace of its own, so -1 is all that runs in it.
+	{name: "node-pauses-beside-a-second-gate", during: []script{{"worker2", "kill -STOP -1; sleep 8; kill -CONT -1"}}, secondGate: true},
+	{name: "nodes-join-and-leave", before: leave("worker3"), during: append(leave("worker2"), join("worker3")), after: []script{join("worker2")}},
+}
+
+// moment is so long after the gate has printed a line that begins so.
+type moment struct {
+	name, line string
+	delay      time.Duration
+}
+
+var moments = []moment{
+	{"while specs run", "Checking", 9 * time.Second},
+	{"in the sweep", "Sweeping", 8 * time.Second},
+	{"while pods start", "Checking", 1500 * time.Millisecond},
+}
+
+// objections lists what a run got wrong.
+func (s scenario) objections(r *report.Report) (objections []string) {
+	if r.Error != "" {
+		return []string{r.Error}
+	}
+	skips, failures := regexp.MustCompile("^("+s.skips+")$"), regexp.MustCompile("^"+caught+"$")
+	for _, result := range r.Results {
+		byPolicy := strings.HasPrefix(result.Message, report.RefusedByPolicy)
+		mustFail := failures.MatchString(result.ID)
+		if result.Outcome.Violated() != mustFail || result.Outcome == report.Inconclusive || byPolicy != skips.MatchString(result.ID) {
+			objections = append(objections, fmt.Sprintf("%s: %s: %s", result.ID, result.Outcome, escape.Headline(result.Message)))
+		}
+	}
+	for _, fault := range r.Sweep.Faults {
+		objections = append(objections, fault.Explanation())
+	}
+	for _, node := range r.NodesWith(report.Inconclusive) {
+		objections = append(objections, node.Explanation())
+	}
+	return objections
+}

@@ -1,0 +1,110 @@
+// Package disturbance notices what happens to a cluster's nodes during a run: restarts of kubelets and runtimes, drains, and nodes that come and go.
+package disturbance
+
+import (
+	"slices"
+	"sync"
+	"time"
+
+	"probe-conformance/internal/report"
+)
+
+// settleTime is how long a node's probes and statuses may still be off once it is back.
+const settleTime = 15 * time.Second
+
+// Log is the disturbances so far. It is safe for concurrent use, and a nil one has none.
+type Log struct {
+	mu      sync.Mutex
+	entries []entry
+	// lostPods are those of the run that have ended or been deleted.
+	lostPods sync.Map
+}
+
+type entry struct {
+	report.Disturbance
+	// cause tells apart the entries of a node that are open at once. An open entry has no Until.
+	cause string
+}
+
+// begin is idle if the node has an open entry with that cause.
+func (l *Log) begin(node, cause, what string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.open(node, cause) < 0 {
+		l.entries = append(l.entries, entry{report.Disturbance{Node: node, What: what, From: time.Now()}, cause})
+	}
+}
+
+func (l *Log) end(node, cause string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if i := l.open(node, cause); i >= 0 {
+		l.entries[i].Until = time.Now().Add(settleTime)
+	}
+}
+
+func (l *Log) open(node, cause string) int {
+	return slices.IndexFunc(l.entries, func(e entry) bool { return e.Node == node && e.cause == cause && e.Until.IsZero() })
+}
+
+// Record adds a disturbance that is over already. what follows the node's name in a sentence.
+func (l *Log) Record(node, what string) {
+	if l != nil {
+		l.begin(node, what, what)
+		l.end(node, what)
+	}
+}
+
+// Touching words a disturbance of one of the nodes at any time from then until now, or is empty if there was none.
+func (l *Log) Touching(since time.Time, nodes ...string) string {
+	for _, d := range l.All() {
+		if slices.Contains(nodes, d.Node) && d.Until.After(since) {
+			return "node " + d.Node + " " + d.What
+		}
+	}
+	return ""
+}
+
+// Calm is whether a spec that starts on the node now would be clear of every disturbance so far.
+func (l *Log) Calm(node string) bool { return l.Touching(time.Now(), node) == "" }
+
+// Lasting words a disturbance of the node that has gone on for that long and is not over, or is empty if there is none.
+func (l *Log) Lasting(node string, atLeast time.Duration) string {
+	if l == nil {
+		return ""
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, e := range l.entries {
+		if e.Node == node && e.Until.IsZero() && time.Since(e.From) >= atLeast {
+			return "node " + node + " " + e.What
+		}
+	}
+	return ""
+}
+
+// Lost is whether a pod of the run has ended or been deleted.
+func (l *Log) Lost(pod string) bool {
+	if l == nil {
+		return false
+	}
+	_, lost := l.lostPods.Load(pod)
+	return lost
+}
+
+// All lists the disturbances. One that is not over is given as if it ended now.
+func (l *Log) All() (all []report.Disturbance) {
+	if l == nil {
+		return nil
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	for _, e := range l.entries {
+		if e.Until.IsZero() {
+			e.Until = time.Now().Add(settleTime)
+		}
+		e.From, e.Until = e.From.UTC(), e.Until.UTC()
+		all = append(all, e.Disturbance)
+	}
+	return all
+}
