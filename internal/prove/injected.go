@@ -105,7 +105,8 @@ var injected = []Case{
 	// These also run specs that hold a node, and so take turns.
 	admission(Case{
 		Name: "unready-always-published", Summary: "publishNotReadyAddresses is forced on",
-		Catchers: "endpoints/(one-container-unready|traffic-moves-and-returns|named-port|udp-flow-moves|affinity-yields-to-readiness)|dns/headless-waits-for-readiness",
+		// A UDP flow is no catcher: kube-proxy ends flows to a pod that is not serving, published or not, so they drift to the ready one.
+		Catchers: "endpoints/(one-container-unready|traffic-moves-and-returns|named-port|affinity-yields-to-readiness)|dns/headless-waits-for-readiness",
 		Also:     "node/(tainted|taint-spares-running-pods|blackhole-comes-and-goes)|dns/(own-name-deadlock|srv-follows-readiness)|workloads/first-replica-serves",
 	}),
 	admission(Case{

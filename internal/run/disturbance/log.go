@@ -2,6 +2,7 @@
 package disturbance
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 	"time"
@@ -81,6 +82,20 @@ func (l *Log) Lasting(node string, atLeast time.Duration) string {
 		}
 	}
 	return ""
+}
+
+// Unsettled is like Lasting, but also counts disturbances that have followed one another with no calm between them.
+func (l *Log) Unsettled(node string, atLeast time.Duration) string {
+	since, what := time.Now(), ""
+	for _, d := range slices.Backward(l.All()) {
+		if d.Node == node && !d.Until.Before(since) {
+			since, what = d.From, cmp.Or(what, "node "+node+" "+d.What)
+		}
+	}
+	if time.Since(since) < atLeast {
+		return ""
+	}
+	return what
 }
 
 // Lost is whether a pod of the run has ended or been deleted.

@@ -83,9 +83,9 @@ func (c *cluster) liveClients() []harness.Client {
 
 // clientsGone is whether no client is left that could serve again once its node has settled.
 func (c *cluster) clientsGone() bool {
-	const absence = 20 * time.Second
+	const absence = 40 * time.Second
 	return !slices.ContainsFunc(c.clients.running, func(client harness.Client) bool {
-		return !c.Disturbances.Lost(client.Pod) && c.Disturbances.Lasting(client.Node, absence) == ""
+		return !c.Disturbances.Lost(client.Pod) && c.Disturbances.Unsettled(client.Node, absence) == ""
 	})
 }
 

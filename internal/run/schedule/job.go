@@ -54,7 +54,7 @@ func (j *job) calmNodes() []target.Node { return j.cluster.calm(j.nodes) }
 func (j *job) stranded(patience float64) (why string) {
 	const absence = 90 * time.Second
 	for _, node := range j.nodes {
-		if why = j.cluster.Disturbances.Lasting(node.Name, time.Duration(patience*float64(absence))); why == "" {
+		if why = j.cluster.Disturbances.Unsettled(node.Name, time.Duration(patience*float64(absence))); why == "" {
 			break
 		}
 	}

@@ -122,7 +122,7 @@ func (r *run) launch(ctx context.Context) {
 		}
 	}
 	for _, j := range r.queue.take(func(j *job) bool { return j.stranded(r.options.Patience) != "" }) {
-		r.finish(ctx, j, j.behaviour.Result(report.Inconclusive, "not run, since no node of its group is left: "+j.stranded(0)), "")
+		r.finish(ctx, j, j.behaviour.Result(report.Inconclusive, "not run, since no node of its group has settled: "+j.stranded(0)), "")
 	}
 	for _, c := range r.inUse {
 		if c.needsNewClients() && slices.ContainsFunc(r.queue.waiting, func(j *job) bool { return j.cluster == c && j.behaviour.Needs.Observers }) {

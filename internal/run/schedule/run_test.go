@@ -60,3 +60,18 @@ func TestAQuotaOnObjectsHoldsBackOnlyTheSpecsThatMakeThem(t *testing.T) {
 	s := newQueue([]*job{first, second, other}, Options{})
 	NewWithT(t).Expect([]*job{s.next(), s.next(), s.next()}).To(Equal([]*job{first, other, nil}))
 }
+
+func TestNodesThatNeverSettleAreGivenUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		g, log := NewWithT(t), &disturbance.Log{}
+		j := &job{cluster: newCluster(Cluster{Disturbances: log}), nodes: []target.Node{{Name: "a"}}}
+		for range 10 {
+			g.Expect(j.stranded(1.05)).To(BeEmpty())
+			log.Record("a", "restarted")
+			time.Sleep(10 * time.Second)
+		}
+		g.Expect(j.stranded(1)).To(Equal("node a restarted"))
+		time.Sleep(10 * time.Second)
+		g.Expect(j.stranded(1)).To(BeEmpty())
+	})
+}
