@@ -20,7 +20,7 @@ RUN_FLAGS = $(call option,focus,FOCUS) $(call option,skip,SKIP) $(call option,re
 
 .DEFAULT_GOAL := build
 .DELETE_ON_ERROR:
-.PHONY: help announce e2e bench docs matrix prove track-record build test lint install dist clean
+.PHONY: help announce e2e bench docs matrix hunt mutate prove track-record build test lint install dist clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -30,6 +30,12 @@ announce:
 
 e2e: announce build ## Run the suite on new kind clusters [K8S= FOCUS= SKIP= CONFIG= KEEP=1 STRICT=1 REPORT_DIR= NODE_IMAGE= ARGS=]
 	@exec $(BIN) e2e $(call option,k8s,K8S) $(call option,config,CONFIG) $(call option,node-image,NODE_IMAGE) $(call switch,keep,KEEP) $(RUN_FLAGS) $(value ARGS)
+
+hunt: build ## Hunt for bugs with generated pods on a new kind cluster, or replay one [K8S= SEED= DURATION=10m REPLAY= STRICT=1 REPORT_DIR= ARGS=]
+	@exec $(BIN) hunt $(call option,k8s,K8S) $(call option,seed,SEED) $(call option,duration,DURATION) $(call option,replay,REPLAY) $(call option,report-dir,REPORT_DIR) $(call switch,strict,STRICT) $(value ARGS)
+
+mutate: ## Alter saved histories as a wrong kubelet would, and count what the model catches [HISTORIES=]
+	@go run ./tools/mutate $(call option,histories,HISTORIES)
 
 prove: build bin/fault-webhook ## Check that the suite catches known bugs and injected faults [CASE=name,name REPORT_DIR=]
 	@exec $(BIN) prove $(call option,case,CASE) $(call option,report-dir,REPORT_DIR)

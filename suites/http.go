@@ -163,7 +163,8 @@ var _ = Describe("http", func() {
 		Behaviour("http/ignores-proxy-variables", Documented(taskDocs+"#define-a-liveness-http-request"), Lasting(6)),
 		func(ctx SpecContext) {
 			const nowhere = "http://127.0.0.1:9"
-			pod := h.Deploy(ctx, Pod("web", Env("HTTP_PROXY", nowhere), Env("http_proxy", nowhere), HTTP(Readiness)))
+			pod := h.Deploy(ctx, Pod("web", Env("HTTP_PROXY", nowhere), Env("http_proxy", nowhere), Env("HTTPS_PROXY", nowhere), Env("https_proxy", nowhere),
+				HTTPS(Startup), HTTP(Readiness)))
 
 			Eventually(ctx, pod).Should(HaveBeenAsked(Readiness, WithTarget("/readiness")))
 			Eventually(ctx, pod).Should(BeReady())

@@ -38,7 +38,7 @@ var _ = Describe("liveness", func() {
 			Expect(pod.Container(App)).To(HaveStayedReady())
 		})
 
-	It("Under restartPolicy OnFailure, a container that liveness kills is restarted",
+	It("Under restartPolicy OnFailure, a container that liveness kills, and that exits with an error, is restarted",
 		Behaviour("liveness/on-failure-restarts", Documented(podDocs+"#restart-policy"), Lasting(12)),
 		func(ctx SpecContext) {
 			pod := h.Deploy(ctx, Pod("web", HTTP(Liveness), InBoot(1, Liveness, Failing), ExitingOnTerm(1), RestartPolicy(corev1.RestartPolicyOnFailure)))
@@ -78,7 +78,7 @@ var _ = Describe("liveness", func() {
 			Expect(pod.Boot(1)).To(And(NeverHaveBeenReady(), HaveBeenProbed(1, Readiness)))
 		})
 
-	It("Repeated liveness kills lead to CrashLoopBackOff",
+	It("Repeated liveness kills lead to the status CrashLoopBackOff",
 		Behaviour("liveness/repeated-kills-back-off", Documented(podDocs+"#container-restarts"), Lasting(30)),
 		func(ctx SpecContext) {
 			pod := h.Deploy(ctx, Pod("web", HTTP(Liveness).FailureThreshold(2).Answering(Failing)))

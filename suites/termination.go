@@ -10,6 +10,7 @@ import (
 
 	. "probe-conformance/fixtures"
 	. "probe-conformance/internal/judge/match"
+	"probe-conformance/internal/judge/model"
 	. "probe-conformance/internal/spec/declare"
 	h "probe-conformance/internal/spec/harness"
 	"probe-conformance/internal/witness/wire"
@@ -21,8 +22,9 @@ var _ = Describe("termination", func() {
 		func(ctx SpecContext) {
 			pod := h.Deploy(ctx, Pod("web", HTTP(Liveness), InBoot(1, Liveness, Failing), Hook(PreStop, Slow(time.Second)), IgnoringTerm(), Grace(8)))
 
-			Eventually(ctx, pod.Boot(1)).Should(HaveRunPreStop())
-			Eventually(ctx, pod.Boot(1)).Should(BeGivenGrace(8 * time.Second))
+			Eventually(ctx, pod.Boot(1)).Should(BeKilledBy(Liveness))
+			Eventually(ctx, pod.Boot(1)).Should(Keep(model.Graceful))
+			Eventually(ctx, pod.Boot(1)).Should(Keep(model.GracePeriod))
 		})
 
 	for _, role := range []wire.Role{Liveness, Startup} {
@@ -33,7 +35,7 @@ var _ = Describe("termination", func() {
 				pod := h.Deploy(ctx, Pod("web", HTTP(role).FailureThreshold(3).Grace(6), InBoot(1, role, Failing), IgnoringTerm(), Grace(300)))
 
 				Eventually(ctx, pod.Boot(1)).Should(BeKilledBy(role))
-				Eventually(ctx, pod.Boot(1)).Should(BeGivenGrace(6 * time.Second))
+				Eventually(ctx, pod.Boot(1)).Should(Keep(model.GracePeriod))
 			})
 	}
 

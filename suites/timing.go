@@ -9,54 +9,64 @@ import (
 
 	. "probe-conformance/fixtures"
 	. "probe-conformance/internal/judge/match"
+	"probe-conformance/internal/judge/model"
 	. "probe-conformance/internal/spec/declare"
 	h "probe-conformance/internal/spec/harness"
 	"probe-conformance/internal/witness/wire"
 )
 
 var _ = Describe("timing", func() {
-	It("No probe of any kind comes before its initialDelaySeconds, in the first container or a restarted one",
-		Behaviour("timing/initial-delay", Documented(probeDocs), Lasting(30)),
+	It("Each kind of probe begins once its initialDelaySeconds are over, neither before nor much later, in the first container and a restarted one",
+		Behaviour("timing/initial-delay", Documented(probeDocs), Lasting(26)),
 		func(ctx SpecContext) {
-			pod := h.Deploy(ctx, Pod("web", HTTP(Startup).Delay(5), HTTP(Readiness).Delay(8), HTTP(Liveness).Delay(8).FailureThreshold(2), InBoot(1, Liveness, Failing)))
+			pod := h.Deploy(ctx, Pod("web", HTTP(Readiness).Delay(7), HTTP(Liveness).Delay(7).FailureThreshold(2), InBoot(1, Liveness, Failing),
+				Container("slow", HTTP(Startup).Delay(7).FailureThreshold(2), InBoot(1, Startup, Failing))))
 
-			for _, role := range ProbeRoles {
-				Eventually(ctx, pod.Boot(1)).Should(WaitOutDelay(role))
-			}
-			Eventually(ctx, pod.Boot(1)).Should(BeReplaced())
-			for _, role := range []wire.Role{Liveness, Readiness} {
-				Eventually(ctx, pod.Boot(2)).Should(WaitOutDelay(role))
+			for boot := 1; boot <= 2; boot++ {
+				Eventually(ctx, pod.Boot(boot)).Should(And(Keep(model.InitialDelay, Liveness), Keep(model.InitialDelay, Readiness)))
+				Eventually(ctx, pod.Container("slow").Boot(boot)).Should(Keep(model.InitialDelay, Startup))
 			}
 		})
 
 	It("In a steady state, each kind of probe comes every periodSeconds",
 		Behaviour("timing/period", Documented(probeDocs), Lasting(26)),
 		func(ctx SpecContext) {
-			pod := h.Deploy(ctx, Pod("web", HTTP(Startup).Period(2).Answering(Failing), HTTP(Liveness).Period(2), HTTP(Readiness).Period(3)))
-			Eventually(ctx, pod).Should(BeProbedEachPeriod(3, Startup))
+			pod := h.Deploy(ctx, Pod("web", HTTP(Startup).Period(2).Answering(Failing), HTTP(Liveness).Period(3), HTTP(Readiness).Period(2)))
+			Eventually(ctx, pod).Should(Keep(model.Period, Startup))
 
 			pod.Answer(ctx, Startup, Passing)
 			Eventually(ctx, pod).Should(BeReady())
-			Eventually(ctx, pod).Should(BeProbedEachPeriod(3, Readiness))
-			Eventually(ctx, pod).Should(BeProbedEachPeriod(3, Liveness))
+			Eventually(ctx, pod).Should(Keep(model.Period, Liveness))
+			Eventually(ctx, pod).Should(Keep(model.Period, Readiness))
 		})
 
 	for _, handler := range []Handler{wire.HTTP, wire.GRPC, wire.Exec} {
 		It(fmt.Sprintf("Over %s, an answer that is slow but within timeoutSeconds passes, and a later one fails", handler),
 			Behaviour(string(handler)+"/timeout-fails", Documented(probeDocs), Using(handler), Lasting(18)),
 			func(ctx SpecContext) {
-				pod := h.Deploy(ctx, Pod("web", Via(handler, Readiness).Timeout(4).Answering(Slow(1500*time.Millisecond))))
+				// A command's timeout also covers the time that the runtime takes to start it.
+				timeout := map[bool]int32{false: 3, true: 4}[handler == wire.Exec]
+				pod := h.Deploy(ctx, Pod("web", Via(handler, Readiness).Timeout(timeout).Answering(Slow(2200*time.Millisecond))))
 				Eventually(ctx, pod).Should(BeReady())
 
-				pod.TurnUnready(ctx, Slow(7*time.Second))
+				pod.TurnUnready(ctx, Slow(time.Duration(timeout)*time.Second+500*time.Millisecond))
 			})
 	}
+
+	It("With no timeoutSeconds, an answer within a second passes, and a later one fails",
+		Behaviour("timing/default-timeout", Documented(probeDocs+"#configure-probes"), Lasting(8)),
+		func(ctx SpecContext) {
+			pod := h.Deploy(ctx, Pod("web", HTTP(Readiness).Timeout(0).Answering(Slow(600*time.Millisecond))))
+			Eventually(ctx, pod).Should(BeReady())
+
+			pod.TurnUnready(ctx, Slow(1400*time.Millisecond))
+		})
 
 	It("A liveness probe that times out gets the container restarted, and one that is merely slow does not",
 		Behaviour("timing/liveness-timeout", Documented(probeDocs), Lasting(22)),
 		func(ctx SpecContext) {
 			slow := Slow(1500 * time.Millisecond)
-			pod := h.Deploy(ctx, Pod("web", HTTP(Liveness).Timeout(3).FailureThreshold(2), InBoot(1, Liveness, slow, slow, slow, Slow(6*time.Second))))
+			pod := h.Deploy(ctx, Pod("web", HTTP(Liveness).Timeout(3).FailureThreshold(2), InBoot(1, Liveness, slow, slow, slow, Slow(4500*time.Millisecond))))
 
 			Eventually(ctx, pod.Boot(1)).Should(BeKilledAfter(2, Liveness))
 		})

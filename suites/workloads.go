@@ -42,13 +42,14 @@ var _ = Describe("workloads", func() {
 			Eventually(ctx, web.Traffic(ctx)).Should(ReachOnly(h.Survivors(old)[0]))
 		})
 
-	It("A Deployment counts a ready pod as available only after minReadySeconds, and as neither once it is unready",
+	It("A Deployment counts a ready pod as available once its minReadySeconds are over, not while they run, and as neither once it is unready",
 		Behaviour("workloads/counts-follow-readiness", Documented(deployDocs+"#min-ready-seconds"), Lasting(14)),
 		func(ctx SpecContext) {
 			app := TwoReplicas("web", HTTP(Readiness))
 			app.Spec.Replicas, app.Spec.MinReadySeconds = new(int32(1)), 500
 			deployment, pods := h.Launch(ctx, app)
 			Eventually(ctx, pods[0]).Should(BeReady())
+			Eventually(ctx, pods[0]).Should(Stay(Ready, 2, Readiness))
 			Eventually(ctx, deployment.Replicas).Should(Equal(h.Replicas{Total: 1, Updated: 1, Ready: 1}), "the pod should count as ready, and not yet as available")
 
 			deployment.SetMinReadySeconds(ctx, 1)

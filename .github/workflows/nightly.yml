@@ -51,6 +51,25 @@ jobs:
           overwrite: true
           retention-days: 7
 
+  hunt:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 90
+    steps:
+      - uses: actions/checkout@v6
+        with:
+          persist-credentials: false
+      - uses: ./.github/actions/setup
+      # On the newest release of the matrix, with a new seed each night.
+      - run: make hunt K8S="$(jq --raw-output '.cells[].kubernetes' matrix.json | sort --version-sort | tail -n 1)" SEED="$GITHUB_RUN_NUMBER" DURATION=45m REPORT_DIR=reports/hunt
+        timeout-minutes: 80
+      - uses: actions/upload-artifact@v6
+        if: always()
+        with:
+          name: hunt
+          path: reports/hunt
+          overwrite: true
+          retention-days: 30
+
   merge:
     needs: cell
     if: ${{ !cancelled() }}

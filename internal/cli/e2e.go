@@ -50,13 +50,18 @@ either: it unpacks a private engine and builds the node image, and caches both.`
 	}
 	shared.register(cmd)
 	registerConfig(cmd, &options.Config)
+	registerRelease(cmd, &options)
+	cmd.AddCommand(newDeleteCommand(s), newPrepareCommand(s))
+	return cmd
+}
+
+// registerRelease adds the flags that say what the clusters run, and whether they stay.
+func registerRelease(cmd *cobra.Command, options *e2e.Options) {
 	flags := cmd.Flags()
 	flags.StringVar(&options.Kubernetes, "k8s", "", "Kubernetes `version`: 1.34.3, v1.34.3 or 1.34 (default: kind's own, or 1.34.3 where the image is built)")
 	flags.StringVar(&options.NodeImage, "node-image", "", "kind node `image` to use, whatever --k8s says")
 	flags.StringVar(&options.FeatureGates, "feature-gates", "", "Kubernetes feature `gates` for every component, such as ExecProbeTimeout=false")
 	flags.BoolVar(&options.Keep, "keep", false, "leave the clusters running, and print how to use and remove them")
-	cmd.AddCommand(newDeleteCommand(s), newPrepareCommand(s))
-	return cmd
 }
 
 func registerConfig(cmd *cobra.Command, config *string) {

@@ -33,6 +33,7 @@ func commands(s streams) []*cobra.Command {
 		newE2ECommand(s),
 		newMatrixCommand(s),
 		newGateCommand(s),
+		newHuntCommand(s),
 		newListCommand(s),
 		newCleanupCommand(s),
 		newManifestsCommand(s),

@@ -1,11 +1,26 @@
 package judge
 
+import "probe-conformance/internal/judge/model"
+
 const issues = "https://github.com/kubernetes/kubernetes/issues/"
 
 var startupAfterRestart = []string{
 	"startup/reruns-after-restart", "startup/reruns-after-restart-http", "startup/reruns-after-crash-exec", "startup/reruns-after-crash-http",
 	"sidecar/startup-reruns-after-restart",
 }
+
+var (
+	// heldByStartup is the step at which a restarted container must wait for its own startup probe.
+	heldByStartup = []string{"1 failed startup probe and no other probe"}
+	// takenAsStarted is how the rules break when a container counts as started without its startup probe.
+	takenAsStarted = map[model.Rule][]string{
+		model.StartupFirst: {"probed-before-startup"}, model.Started: {"became-started"}, model.Ready: {"became-ready"},
+		model.InitialDelay: {"probes-missing", "probed-late"}, model.KeepsProbing: {"probes-missing"}, model.LaunchOrder: {"launched-early"},
+	}
+	probesStop = map[model.Rule][]string{model.InitialDelay: {"probes-missing"}, model.KeepsProbing: {"probes-missing"}}
+)
+
+func when(circumstances ...model.Circumstance) []model.Circumstance { return circumstances }
 
 // KnownBugs are the upstream bugs that the suite finds, listed so that they are told from new ones. The first ID of each is the behaviour that shows it best.
 var KnownBugs = []Bug{
@@ -15,6 +30,9 @@ var KnownBugs = []Bug{
 		Versions:  []Range{{"1.35.0", ""}},
 		IDs:       startupAfterRestart,
 		Symptoms:  []string{"probed-before-startup", "became-started"},
+		Steps:     heldByStartup,
+		Rules:     takenAsStarted,
+		When:      when(model.Restarted, model.HasStartupProbe),
 		RacingIDs: []string{"startup/reruns-after-crash-exec", "startup/reruns-after-crash-http"},
 	},
 	{
@@ -23,6 +41,9 @@ var KnownBugs = []Bug{
 		Versions: []Range{{"1.21.0", "1.35.0"}},
 		IDs:      []string{"kubelet/restart-keeps-pod-unready", "kubelet/restart-keeps-startup-gate"},
 		Symptoms: []string{"became-ready"},
+		Steps:    []string{"it to stay unready through", "it never to have been ready"},
+		Rules:    map[model.Rule][]string{model.Ready: {"became-ready"}, model.Started: {"became-started"}, model.StartupFirst: {"probed-before-startup"}},
+		When:     when(model.NodeRestarted),
 	},
 	{
 		Title:    "A kubelet restart makes a pod that is still starting ready for good",
@@ -30,6 +51,9 @@ var KnownBugs = []Bug{
 		Versions: []Range{{"1.35.0", ""}},
 		IDs:      []string{"kubelet/restart-keeps-startup-gate"},
 		Symptoms: []string{"became-ready"},
+		Steps:    []string{"it to stay unready through"},
+		Rules:    takenAsStarted,
+		When:     when(model.NodeRestarted, model.HasStartupProbe),
 	},
 	{
 		Title:    "After a kubelet restart, a sidecar's startup probe keeps a crashed container from being restarted",
@@ -37,6 +61,9 @@ var KnownBugs = []Bug{
 		Versions: []Range{{"1.35.0", "1.35.4"}},
 		IDs:      []string{"kubelet/restart-keeps-restarting"},
 		Symptoms: []string{"not-restarted"},
+		Steps:    []string{"a new container in its place"},
+		Rules:    map[model.Rule][]string{model.Restart: {"not-restarted"}},
+		When:     when(model.NodeRestarted, model.BesideSidecar),
 	},
 	{
 		Title:    "Exec readiness probes stop once a pod is terminating",
@@ -44,6 +71,9 @@ var KnownBugs = []Bug{
 		Versions: []Range{{"1.35.0", "1.35.11"}, {"1.36.3", "1.36.7"}},
 		IDs:      []string{"termination/readiness-continues-exec"},
 		Symptoms: []string{"probes-missing"},
+		Steps:    []string{"it to stay ready through"},
+		Rules:    probesStop,
+		When:     when(model.Terminating, model.ExecProbe),
 	},
 	{
 		Title:    "In a pod that never restarts, a sidecar that was down when a probe fell due is not probed again",
@@ -51,6 +81,9 @@ var KnownBugs = []Bug{
 		Versions: []Range{{"1.29.0", "1.33.6"}, {"1.34.0", "1.34.2"}},
 		IDs:      []string{"sidecar/startup-survives-crashes", "sidecar/startup-failure-restarts-it", "sidecar/liveness-restarts-it-alone"},
 		Symptoms: []string{"never-launched", "probes-missing"},
+		Steps:    []string{"it to run once side has started", "2 liveness probes"},
+		Rules:    probesStop,
+		When:     when(model.Sidecar, model.Restarted, model.NeverRestarts),
 		Race:     true,
 	},
 	{
@@ -60,6 +93,7 @@ var KnownBugs = []Bug{
 		InProxy:  true,
 		IDs:      []string{"endpoints/udp-flow-moves"},
 		Symptoms: []string{"stale-traffic"},
+		Steps:    []string{"connections to reach second only"},
 	},
 	{
 		Title:    "The names of a probe's headers are case-sensitive",
@@ -67,6 +101,9 @@ var KnownBugs = []Bug{
 		Versions: []Range{{"1.21.0", "1.24.14"}, {"1.25.0", "1.25.10"}, {"1.26.0", "1.26.5"}, {"1.27.0", "1.27.2"}},
 		IDs:      []string{"http/header-names-ignore-case"},
 		Symptoms: []string{"wrong-request", "probes-missing"},
+		Steps:    []string{"liveness probes with", "readiness probes with"},
+		Rules:    probesStop,
+		When:     when(model.SetsHeaders),
 	},
 	{
 		Title:    "Readiness probes stop once a pod is terminating",
@@ -77,6 +114,9 @@ var KnownBugs = []Bug{
 			"termination/readiness-continues-exec", "termination/endpoint-conditions", "termination/liveness-stops",
 		},
 		Symptoms: []string{"probes-missing", "stayed-ready"},
+		Steps:    []string{"it to stay ready through", "it to be unready", "liveness probes to stop"},
+		Rules:    map[model.Rule][]string{model.InitialDelay: {"probes-missing"}, model.KeepsProbing: {"probes-missing"}, model.Ready: {"stayed-ready"}},
+		When:     when(model.Terminating),
 	},
 	{
 		Title:    "A restarted container never gets its startup probe",
@@ -84,5 +124,15 @@ var KnownBugs = []Bug{
 		Versions: []Range{{"1.21.0", "1.21.1"}},
 		IDs:      startupAfterRestart,
 		Symptoms: []string{"probed-before-startup", "became-started"},
+		Steps:    heldByStartup,
+		Rules:    takenAsStarted,
+		When:     when(model.Restarted, model.HasStartupProbe),
+	},
+	{
+		Title:    "A failed probe that ends a pod gets the pod's grace period, and not its own",
+		Link:     "https://github.com/kubernetes/kubernetes/blob/v1.37.2/pkg/kubelet/kuberuntime/kuberuntime_manager.go",
+		Versions: []Range{{"1.21.0", ""}},
+		Rules:    map[model.Rule][]string{model.GracePeriod: {"grace-too-long", "grace-too-short"}},
+		When:     when(model.NeverRestarts, model.OwnGracePeriod),
 	},
 }

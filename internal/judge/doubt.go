@@ -77,7 +77,7 @@ func (c Circumstances) explain(finding match.Finding) error {
 
 // DoubtAfterOutage is for a spec that began before the cluster had recovered from an outage, which another spec may have seen.
 func DoubtAfterOutage(result report.Result, began, lastOutage time.Time) string {
-	if result.Outcome == report.Failed && began.Before(lastOutage.Add(Recovery)) {
+	if (result.Outcome == report.Failed || NewViolation(result.Violations)) && began.Before(lastOutage.Add(Recovery)) {
 		return "the API server had just stopped answering for a time"
 	}
 	return ""

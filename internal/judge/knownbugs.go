@@ -7,10 +7,11 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/version"
 
+	"probe-conformance/internal/judge/model"
 	"probe-conformance/internal/report"
 )
 
-// Bug is matched by behaviour, version and symptom, all three.
+// Bug is matched by version and symptom, and either by behaviour and step, or by rule and circumstances.
 type Bug struct {
 	Title string
 	Link  string
@@ -19,6 +20,11 @@ type Bug struct {
 	InProxy  bool
 	IDs      []string
 	Symptoms []string
+	// Steps begin what the spec was waiting for. The same symptom at another step is another failure.
+	Steps []string
+	// Rules maps each rule of the model that the bug breaks to its symptoms there, in a container with all the circumstances of When.
+	Rules map[model.Rule][]string
+	When  []model.Circumstance
 	// Race is set for a bug that an affected kubelet does not show on every run.
 	Race bool
 	// RacingIDs show the bug only in some runs, although the others always do.
@@ -54,15 +60,35 @@ func (b Bug) component(result report.Result) (name, release string) {
 	return "kubelet", result.KubeletVersion
 }
 
+func (b Bug) affects(release string) bool {
+	return slices.ContainsFunc(b.Versions, func(r Range) bool { return r.has(release) })
+}
+
 func (b Bug) covers(result report.Result) bool {
 	_, release := b.component(result)
-	return slices.Contains(b.IDs, result.ID) && slices.ContainsFunc(b.Versions, func(r Range) bool { return r.has(release) })
+	return slices.Contains(b.IDs, result.ID) && b.affects(release)
+}
+
+// looksLike is whether a spec failed where and how the bug makes it fail.
+func (b Bug) looksLike(result report.Result) bool {
+	return result.Outcome == report.Failed && slices.Contains(b.IDs, result.ID) && slices.Contains(b.Symptoms, result.Symptom) &&
+		slices.ContainsFunc(b.Steps, func(step string) bool { return strings.HasPrefix(result.Step, step) })
+}
+
+// explains gives a kubelet of unknown version the benefit of the doubt.
+func (b Bug) explains(finding model.Finding, kubelet string) bool {
+	return (kubelet == "" || b.affects(kubelet)) && slices.Contains(b.Rules[finding.Rule], finding.Symptom) &&
+		!slices.ContainsFunc(b.When, func(c model.Circumstance) bool { return !slices.Contains(finding.Circumstances, c) })
+}
+
+func (b Bug) inReport() *report.Bug {
+	return &report.Bug{Title: b.Title, Link: b.Link, Versions: b.Releases(), Race: b.Race}
 }
 
 // mayBeKnownBug is the doubt about a failure that looks like a listed bug of the kubelet, where nodes may not be read.
 func mayBeKnownBug(result report.Result) string {
 	for _, bug := range KnownBugs {
-		if result.Outcome == report.Failed && result.KubeletVersion == "" && !bug.InProxy && slices.Contains(bug.IDs, result.ID) && slices.Contains(bug.Symptoms, result.Symptom) {
+		if result.KubeletVersion == "" && !bug.InProxy && bug.looksLike(result) {
 			return "without the right to read nodes, the kubelet's version is unknown, and this may be the known bug " + bug.Link
 		}
 	}
@@ -72,8 +98,8 @@ func mayBeKnownBug(result report.Result) string {
 // markKnownBug turns a failure that matches a listed bug into known-bug.
 func markKnownBug(result *report.Result) {
 	for _, bug := range KnownBugs {
-		if result.Outcome == report.Failed && bug.covers(*result) && slices.Contains(bug.Symptoms, result.Symptom) {
-			result.Outcome, result.Bug = report.KnownBug, &report.Bug{Title: bug.Title, Link: bug.Link, Versions: bug.Releases()}
+		if bug.covers(*result) && bug.looksLike(*result) {
+			result.Outcome, result.Bug = report.KnownBug, bug.inReport()
 			result.Bug.Race = bug.Race || slices.Contains(bug.RacingIDs, result.ID)
 		}
 	}
@@ -83,6 +109,9 @@ func markKnownBug(result *report.Result) {
 func BugsNotSeen(results []report.Result) []string {
 	var notes []string
 	for _, bug := range KnownBugs {
+		if len(bug.IDs) == 0 {
+			continue
+		}
 		main := slices.IndexFunc(results, func(r report.Result) bool { return r.ID == bug.IDs[0] && r.Outcome == report.Passed && bug.covers(r) })
 		shown := slices.ContainsFunc(results, func(r report.Result) bool { return r.Bug != nil && r.Bug.Link == bug.Link })
 		if main < 0 || shown {

@@ -9,11 +9,11 @@ import (
 )
 
 func startupResult(outcome report.Outcome, kubelet, symptom string) report.Result {
-	return report.Result{ID: "startup/reruns-after-restart", Outcome: outcome, KubeletVersion: kubelet, Symptom: symptom}
+	return report.Result{ID: "startup/reruns-after-restart", Outcome: outcome, KubeletVersion: kubelet, Symptom: symptom, Step: heldByStartup[0]}
 }
 
 func udpFlow(kubelet, proxy string) report.Result {
-	return report.Result{ID: "endpoints/udp-flow-moves", Outcome: report.Failed, KubeletVersion: kubelet, ProxyVersion: proxy, Symptom: "stale-traffic"}
+	return report.Result{ID: "endpoints/udp-flow-moves", Outcome: report.Failed, KubeletVersion: kubelet, ProxyVersion: proxy, Symptom: "stale-traffic", Step: "connections to reach second only"}
 }
 
 func TestAHintIsOnlyForItsPlatformVersionAndBehaviour(t *testing.T) {
@@ -27,10 +27,14 @@ func TestAHintIsOnlyForItsPlatformVersionAndBehaviour(t *testing.T) {
 	g.Expect(Hints(udpFlow("v1.34.1", ""), []string{"cilium"})).To(ConsistOf(ContainSubstring("Cilium")))
 }
 
-func TestABugIsKnownOnlyByIDVersionAndSymptom(t *testing.T) {
+func TestABugIsKnownOnlyByIDVersionStepAndSymptom(t *testing.T) {
 	const symptom = "probed-before-startup"
 	otherSpec := startupResult(report.Failed, "v1.37.2", symptom)
 	otherSpec.ID = "startup/gates-other-probes-http"
+	otherStep, hiding, beside := startupResult(report.Failed, "v1.37.2", symptom), startupResult(report.Failed, "v1.37.2", symptom), startupResult(report.Passed, "v1.37.2", "")
+	otherStep.Step = "it to be ready"
+	hiding.Violations, beside.Violations = []report.Violation{{Rule: "model/kill"}}, []report.Violation{{Rule: "model/started", Bug: &report.Bug{}}}
+	unnoticed := report.Result{Outcome: report.Passed, Level: report.Advisory, Violations: hiding.Violations}
 	for _, c := range []struct {
 		result report.Result
 		want   report.Outcome
@@ -47,6 +51,10 @@ func TestABugIsKnownOnlyByIDVersionAndSymptom(t *testing.T) {
 		{startupResult(report.Failed, "v1.37.2", "not-restarted"), report.Failed},
 		{startupResult(report.Inconclusive, "v1.37.2", symptom), report.Inconclusive},
 		{otherSpec, report.Failed},
+		{otherStep, report.Failed},
+		{hiding, report.Failed},
+		{beside, report.Passed},
+		{unnoticed, report.Failed},
 	} {
 		c.result = Outcome(c.result, "")
 		g := NewWithT(t)

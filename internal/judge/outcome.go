@@ -10,13 +10,18 @@ import (
 
 // Outcome settles a spec's result. With a reason for doubt a failure is inconclusive, and without one it may be a known bug.
 func Outcome(result report.Result, doubt string) report.Result {
-	doubt = cmp.Or(doubt, mayBeKnownBug(result))
+	if !NewViolation(result.Violations) {
+		doubt = cmp.Or(doubt, mayBeKnownBug(result))
+	}
+	if doubt == "" {
+		markKnownBug(&result)
+	}
+	failForViolation(&result)
 	if doubt != "" && (result.Outcome == report.Failed || result.Outcome == report.Inconclusive) {
-		result.Outcome, result.Symptom = report.Inconclusive, ""
+		result.Outcome, result.Symptom, result.Step, result.Violations = report.Inconclusive, "", "", nil
 		if !strings.Contains(result.Message, doubt) {
 			result.Message = doubt + ", so this is no evidence: " + result.Message
 		}
 	}
-	markKnownBug(&result)
 	return result
 }

@@ -75,8 +75,10 @@ var injected = []Case{
 	}),
 	admission(Case{Name: "success-threshold-lowered", Summary: "successThreshold is set to 1", Catchers: "timing/success-threshold"}),
 	admission(Case{Name: "delay-dropped", Summary: "initialDelaySeconds is dropped", Catchers: "timing/initial-delay"}),
+	admission(Case{Name: "delay-doubled", Summary: "initialDelaySeconds is doubled", Catchers: "timing/initial-delay"}),
 	admission(Case{Name: "period-doubled", Summary: "periodSeconds is doubled", Catchers: "timing/period|validation/defaults"}),
 	admission(Case{Name: "timeout-raised", Summary: "timeoutSeconds is raised to 30", Catchers: "(http|grpc|exec)/timeout-fails|timing/liveness-timeout"}),
+	admission(Case{Name: "timeout-doubled", Summary: "timeoutSeconds is doubled", Catchers: "http/timeout-fails|timing/default-timeout"}),
 	admission(Case{Name: "timeout-lowered", Summary: "timeoutSeconds is set to 1", Catchers: "http/timeout-fails|timing/liveness-timeout"}),
 	admission(Case{Name: "probe-grace-dropped", Summary: "A probe's own grace period is dropped", Catchers: "termination/probe-grace-(liveness|startup)"}),
 	admission(Case{Name: "pod-grace-cut", Summary: "The pod's grace period is cut to 1 s", Catchers: "termination/(probe-kill-is-graceful|probe-grace-not-for-deletion)"}),
@@ -101,6 +103,10 @@ var injected = []Case{
 		Catchers: "workloads/(counts-follow-readiness|budget-counts-ready-pods)",
 	}),
 	admission(Case{Name: "events-refused", Summary: "A policy refuses the events about probes", Catchers: "events/(unhealthy|killing)"}),
+
+	// A kubelet that reports wrongly. The specs of the second case do not look at what it alters, so only the model can catch it.
+	admission(Case{Name: "status-always-ready", Summary: "Status updates call every running container ready", Catchers: "readiness/one-container-decides"}),
+	admission(Case{Name: "status-always-started", Summary: "Status updates call every running container started", Catchers: "startup/failure-ends-never-pod"}),
 
 	// These also run specs that hold a node, and so take turns.
 	admission(Case{
@@ -128,6 +134,14 @@ var injected = []Case{
 	}),
 
 	// Nodes and add-ons.
+	{
+		Name: "runtime-kills-at-once", Summary: "The runtime sends SIGKILL where it is asked for SIGTERM", Fault: faults.Signal(15, 9),
+		Catchers: "termination/probe-grace-liveness",
+	},
+	{
+		Name: "runtime-loses-sigkill", Summary: "The runtime sends SIGCONT where it is asked for SIGKILL", Fault: faults.Signal(9, 18),
+		Catchers: "termination/probe-grace-liveness",
+	},
 	{
 		Name: "kubelet-cannot-reach-pods", Summary: "A node's own TCP to its pods is dropped", Fault: faults.Drop("", "OUTPUT -d $PODS -p tcp"), Blunt: true,
 		Catchers: "readiness/follows-(http|tcp|grpc)", Also: "http/ignores-proxy-variables|validation/http-defaults",

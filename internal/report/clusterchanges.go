@@ -43,7 +43,7 @@ func clusterChanges(baseline, current *Report) []string {
 	note("Nodes", fmt.Sprint(len(was)), fmt.Sprint(len(now)))
 
 	// The clusters that e2e makes have new names and ports in every run.
-	if baseline.Command == "e2e" || current.Command == "e2e" {
+	if baseline.Command != "gate" || current.Command != "gate" {
 		return changes
 	}
 	server := func(c Cluster) string { return c.Server }

@@ -150,8 +150,14 @@ func (r *Report) Rerun(id string) string {
 		// Whoever pastes the command may have another cluster as their current context.
 		words = append(words, "--context", context)
 	}
+	if r.Command == "hunt" {
+		return shellescape.QuoteCommand(append(words, "--replay", ScenarioFile(id)))
+	}
 	return shellescape.QuoteCommand(append(words, "--focus", "^"+regexp.QuoteMeta(id)+"$"))
 }
+
+// ScenarioFile is where a hunt leaves the scenario of a finding, relative to the report's folder.
+func ScenarioFile(id string) string { return "evidence/" + id + "/scenario.yaml" }
 
 // Topic is the part of the ID before the slash.
 func (r Result) Topic() string {

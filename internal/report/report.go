@@ -10,7 +10,7 @@ const SchemaVersion = 1
 type Report struct {
 	SchemaVersion int       `json:"schemaVersion"`
 	ToolVersion   string    `json:"toolVersion"`
-	Command       string    `json:"command"` // "e2e" or "gate"
+	Command       string    `json:"command"` // "e2e", "gate" or "hunt"
 	RunID         string    `json:"runId"`
 	StartedAt     time.Time `json:"startedAt"`
 	Seconds       float64   `json:"seconds"`
@@ -122,11 +122,15 @@ type Result struct {
 	Promise string `json:"promise"`
 	Source  string `json:"source"`
 	// Symptom names the way in which the behaviour failed, for matching known bugs.
-	Symptom        string   `json:"symptom,omitempty"`
-	Bug            *Bug     `json:"knownBug,omitempty"`
-	Cluster        string   `json:"cluster,omitempty"`
-	Nodes          []string `json:"nodes,omitempty"`
-	KubeletVersion string   `json:"kubeletVersion,omitempty"`
+	Symptom string `json:"symptom,omitempty"`
+	// Step is what the spec was waiting for when it failed.
+	Step string `json:"step,omitempty"`
+	// Violations are the rules of the model that the spec's pods broke.
+	Violations     []Violation `json:"violations,omitempty"`
+	Bug            *Bug        `json:"knownBug,omitempty"`
+	Cluster        string      `json:"cluster,omitempty"`
+	Nodes          []string    `json:"nodes,omitempty"`
+	KubeletVersion string      `json:"kubeletVersion,omitempty"`
 	// ProxyVersion is kube-proxy's, for a behaviour that it has a part in.
 	ProxyVersion string `json:"kubeProxyVersion,omitempty"`
 	// Hints are documented deviations of the platform that may explain a failure.
@@ -146,6 +150,16 @@ type Result struct {
 	Timeline []Event  `json:"timeline"`
 	// TimelineOmitted counts the events dropped to keep Timeline bounded.
 	TimelineOmitted int `json:"timelineOmitted,omitempty"`
+}
+
+// Violation is a broken rule of the model. One that is a known bug leaves the outcome of its spec as it is.
+type Violation struct {
+	Rule    string `json:"rule"`
+	Promise string `json:"promise"`
+	Source  string `json:"source"`
+	Symptom string `json:"symptom"`
+	Seen    string `json:"seen"`
+	Bug     *Bug   `json:"knownBug,omitempty"`
 }
 
 // RefusedByPolicy begins the message of a behaviour that was skipped because admission forbids what it tests.

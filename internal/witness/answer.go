@@ -27,7 +27,10 @@ func (s *Server) receive(ctx context.Context, role wire.Role, request wire.Reque
 		answer.Fail = true
 	}
 	reply, passed := describe(request.Protocol, answer)
-	s.journal.write(wire.Entry{Kind: wire.Requested, Role: role, Request: &request, Passed: passed, Reply: reply, DelayMillis: answer.DelayMillis})
+	s.journal.write(wire.Entry{
+		Kind: wire.Requested, Role: role, Request: &request, Passed: passed, Reply: reply, DelayMillis: answer.DelayMillis,
+		Indirect: answer.Redirects > 0 || answer.Location != "" || answer.StallBody,
+	})
 	s.mu.Unlock()
 
 	if answer.DelayMillis > 0 {

@@ -98,7 +98,7 @@ func (s *Server) Run(term <-chan os.Signal) int {
 	if s.journal.boot <= script.CrashBoots {
 		crash = time.After(time.Duration(script.CrashAfterMillis) * time.Millisecond)
 	}
-	interval := time.Second
+	interval, idle := time.Second, idleAfter
 	if script.Measuring {
 		interval = stallThreshold / 3
 	}
@@ -111,7 +111,7 @@ func (s *Server) Run(term <-chan os.Signal) int {
 				s.journal.write(wire.Entry{Kind: wire.Stalled, WaitedMillis: int(late.Milliseconds())})
 			}
 			last = time.Now()
-			if s.journal.silentFor() >= idleAfter {
+			if s.journal.silentFor() >= idle {
 				s.journal.write(wire.Entry{Kind: wire.Idle})
 			}
 		case <-term:
@@ -119,6 +119,8 @@ func (s *Server) Run(term <-chan os.Signal) int {
 			if !script.IgnoreTerm {
 				return s.end(script.TermExitCode)
 			}
+			interval, idle = wire.BeatAfterTerm, 0
+			tick.Reset(interval)
 		case <-crash:
 			return s.end(1)
 		case code := <-s.exit:
@@ -128,7 +130,7 @@ func (s *Server) Run(term <-chan os.Signal) int {
 }
 
 func (s *Server) end(code int) int {
-	s.journal.write(wire.Entry{Kind: wire.Exited, Reply: "exit " + strconv.Itoa(code)})
+	s.journal.write(wire.Entry{Kind: wire.Exited, ExitCode: code, Reply: "exit " + strconv.Itoa(code)})
 	return code
 }
 

@@ -7,6 +7,7 @@ import (
 	"text/template"
 
 	"probe-conformance/internal/judge"
+	"probe-conformance/internal/judge/model"
 	"probe-conformance/internal/report"
 	"probe-conformance/internal/spec/behaviour"
 )
@@ -30,7 +31,8 @@ func Render(behaviours []behaviour.Behaviour, bugs []judge.Bug) (string, error) 
 		Topics                      []topic
 		Disputed                    []behaviour.Behaviour
 		Bugs                        []judge.Bug
-	}{Total: len(behaviours), Bugs: bugs}
+		Rules                       []model.Rule
+	}{Total: len(behaviours), Bugs: bugs, Rules: model.Rules}
 	for _, b := range behaviours {
 		if n := len(data.Topics); n == 0 || data.Topics[n-1].Name != b.Topic() {
 			data.Topics = append(data.Topics, topic{Name: b.Topic()})

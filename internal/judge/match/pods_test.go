@@ -9,6 +9,7 @@ import (
 	. "github.com/onsi/gomega"
 	"pgregory.net/rapid"
 
+	"probe-conformance/internal/judge/model"
 	"probe-conformance/internal/witness/wire"
 )
 
@@ -48,17 +49,14 @@ func TestPodMatchersOnGoodAndBadHistories(t *testing.T) {
 			"BllXBlT": Holds, "BllXBllllll": Violated, "BllX.Bllllll": Violated, "BllX..Bllllll": Untestable, "BllX..BlT": Holds,
 		}},
 		{BeReplaced(), 1, map[string]Status{"BlTXB": Holds, "BlTX_": Unproven, "B" + long("l"): Overdue}},
-		{BeGivenGrace(6 * time.Second), 1, map[string]Status{
-			"BlT......9B": Holds, "BlT.9": Violated, "BlT......": Unproven, "BlT" + long(".."): Violated, "BlT......_": Violated,
-		}},
+
 		{OutliveTermBy(3 * time.Second), 0, map[string]Status{"BT...": Holds, "BT.": Unproven, "BT.9": Overdue}},
-		{BeProbedEachPeriod(3, wire.Liveness), 0, map[string]Status{"BLLLL": Holds, "BLL.LL": Holds, "BL.L.L.L": Violated, "BLL": Unproven}},
+
 		{BeProbedSoonAfterStartup(wire.Readiness, 2*time.Second), 0, map[string]Status{"BS.R": Holds, "BS.": Unproven, "BS...": Violated}},
 		{HaveBeenAsked(wire.Liveness, WithTarget("/health"), WithHeader("Accept")), 0, map[string]Status{"BL": Holds, "B": Unproven}},
 		{HaveBeenAsked(wire.Liveness, WithTarget("/health?q")), 0, map[string]Status{"BL": Violated}},
 		{HaveBeenAsked(wire.Liveness, WithHeader("Accept", "*/*")), 0, map[string]Status{"BL": Violated}},
 		{BackOff(), 0, map[string]Status{"BlTX": Unproven, "BlTX_F": Violated, strings.Repeat("BlTX", 5): Violated}},
-		{HaveRunPreStop(), 1, map[string]Status{"BlT": Violated}},
 	} {
 		for script, want := range c.want {
 			if got := c.matcher.Check(history(script, c.boot)); got.Status != want {
@@ -85,19 +83,21 @@ func TestAFlickerThatNoStatusShowsIsStillSeen(t *testing.T) {
 	g.Expect(HaveLostReadiness().Check(view).Status).To(Equal(Holds))
 }
 
-func TestTheInitialDelayIsALowerBound(t *testing.T) {
-	for script, want := range map[string]Status{"B..L": Holds, "B.......L": Holds, "B.L": Violated, "B.": Unproven} {
+func TestARuleHasToBePutToTheTest(t *testing.T) {
+	for script, want := range map[string]Status{"B^..L": Holds, "B^.L": Violated, "B^.": Unproven, "B^.........L.": Unproven, "B^..............L.": Violated} {
 		view := history(script, 1)
-		view.Pod.Requested.Containers[0].LivenessProbe.InitialDelaySeconds = 3
-		NewWithT(t).Expect(WaitOutDelay(wire.Liveness).Check(view).Status).To(Equal(want), script)
+		container := &view.Pod.Requested.Containers[0]
+		container.StartupProbe, container.ReadinessProbe = nil, nil
+		container.LivenessProbe.InitialDelaySeconds, container.LivenessProbe.Exec.Command = 3, []string{wire.Binary, "exec", "liveness"}
+		NewWithT(t).Expect(Keep(model.InitialDelay, wire.Liveness).Check(view).Status).To(Equal(want), script)
 	}
 }
 
 func anyMatcher() *rapid.Generator[PodMatcher] {
 	return rapid.SampledFrom([]PodMatcher{
 		BeReady(), BeUnready(), BeStarted(), Stay(Ready, 2, wire.Readiness), HaveLostReadiness(), HaveFailed(2, wire.Startup), BeHeldByStartup(2),
-		Survive(2, wire.Liveness), BeKilledBy(wire.Liveness), BeKilledAfter(2, wire.Liveness), BeGivenGrace(time.Second), BackOff(),
-		WaitOutDelay(wire.Startup), NeverOverlap(2, wire.Liveness), BeProbedSoonAfterStartup(wire.Liveness, time.Second), HavePassedOnce(wire.Startup),
+		Survive(2, wire.Liveness), BeKilledBy(wire.Liveness), BeKilledAfter(2, wire.Liveness), BackOff(),
+		NeverOverlap(2, wire.Liveness), BeProbedSoonAfterStartup(wire.Liveness, time.Second), HavePassedOnce(wire.Startup),
 	})
 }
 

@@ -204,17 +204,3 @@ func BackOff() PodMatcher {
 		}
 	})
 }
-
-// termination is how one boot ended, if any status says so.
-func (v PodView) termination() *corev1.ContainerStateTerminated {
-	for _, state := range v.Pod.States {
-		status := v.status(state)
-		switch {
-		case status.Boot() == v.Boot && !status.Running():
-			return status.Termination()
-		case status.Boot() == v.Boot+1 && status.Running() && status.LastTerminationState.Terminated != nil:
-			return status.LastTerminationState.Terminated
-		}
-	}
-	return nil
-}

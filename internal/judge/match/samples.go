@@ -11,8 +11,8 @@ import (
 	"probe-conformance/internal/witness/wire"
 )
 
-// An answer is stale only once the clients have kept getting it for this many samples.
-const staleAfterSamples = 3
+// SteadySamples is how many in a row an answer has to last, to count as right or as stale.
+const SteadySamples = 3
 
 // SampleView is what in-cluster clients have got from one address or name. The last sample is from just now.
 type SampleView struct {
@@ -107,10 +107,21 @@ func onSamples(want, symptom string, expected []string, right func(timeline.Clie
 			if slices.ContainsFunc(now.Views, func(view timeline.ClientView) bool { return len(view.Answers) == 0 && !view.Controlled }) {
 				return found(Unproven, "", nil, "the control got no answer either, so the absence shows nothing")
 			}
-			return holds
+			settled := samples[max(0, len(samples)-SteadySamples):]
+			lapse := slices.IndexFunc(settled, func(sample timeline.Sample) bool {
+				return slices.ContainsFunc(sample.Views, func(view timeline.ClientView) bool { return !right(view) })
+			})
+			if lapse < 0 && len(settled) == SteadySamples {
+				return holds
+			}
+			// An answer that is right only now and then is as stale as one that never is.
+			if lapse < 0 || len(samples) < 3*SteadySamples || !v.confirmed(expected) || changes(samples) < SteadySamples {
+				return found(Unproven, "", nil, "the right answer has not lasted for %d samples", SteadySamples)
+			}
+			return found(Overdue, symptom, evidence, "clients of %s kept going back to: %s", v.Series.Subject, settled[lapse].Gist())
 		}
 		status := Unproven
-		if len(samples) >= staleAfterSamples && v.confirmed(expected) {
+		if len(samples) >= SteadySamples && v.confirmed(expected) {
 			status = Overdue
 		}
 		seen := fmt.Sprintf("clients of %s kept getting: %s", v.Series.Subject, now.Gist())
@@ -122,6 +133,10 @@ func onSamples(want, symptom string, expected []string, right func(timeline.Clie
 		}
 		return Finding{Status: status, Symptom: symptom, Evidence: evidence, Seen: seen}
 	}}
+}
+
+func changes(samples []timeline.Sample) int {
+	return len(slices.CompactFunc(slices.Clone(samples), func(a, b timeline.Sample) bool { return a.Gist() == b.Gist() })) - 1
 }
 
 // confirmed is whether the API says of each expected pod what should make clients get it.

@@ -3,6 +3,7 @@ package match
 import (
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -55,10 +56,18 @@ func TestSampleMatchers(t *testing.T) {
 	} {
 		for round, want := range c.want {
 			g := NewWithT(t)
-			g.Expect(c.matcher.Check(samples(staleAfterSamples, round)).Status).To(Equal(want), "%s, on %q", c.matcher.Want, round)
-			g.Expect(c.matcher.Check(samples(1, round)).Status).NotTo(Equal(Overdue), "one sample of %q", round)
+			g.Expect(c.matcher.Check(samples(SteadySamples, round)).Status).To(Equal(want), "%s, on %q", c.matcher.Want, round)
+			g.Expect(c.matcher.Check(samples(1, round)).Status).NotTo(BeElementOf(Overdue, Holds), "one sample of %q", round)
 		}
 	}
+}
+
+func TestAnAnswerThatComesAndGoesIsStale(t *testing.T) {
+	view := samples(0, "")
+	for range 6 {
+		view.Series.Samples = slices.Concat(view.Series.Samples, samples(1, "ready,was").Series.Samples, samples(2, "ready").Series.Samples)
+	}
+	NewWithT(t).Expect(ReachOnly(ref("ready")).Check(view)).To(And(HaveField("Status", Overdue), HaveField("Symptom", "stale-traffic")))
 }
 
 func TestAnEndpointIsStaleOnlyIfItsPodHasChanged(t *testing.T) {

@@ -3,7 +3,6 @@ package match
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -113,7 +112,7 @@ func become(want State) PodMatcher {
 			return holds
 		}
 		evidence := append(v.stateMoment(want.lane, now), v.moments(v.streak(v.Probes(want.role))...)...)
-		return found(v.waiting(want.role), "stayed-"+slug(want.opposite), evidence, "%s stayed %s; %s", v, want.opposite, v.answering(want.role))
+		return found(v.waiting(want.role), "stayed-"+timeline.Slug(want.opposite), evidence, "%s stayed %s; %s", v, want.opposite, v.answering(want.role))
 	})
 }
 
@@ -205,7 +204,7 @@ func (v PodView) throughout(want State, states []timeline.PodState) Finding {
 	states = filter(states, v.covers)
 	for i, state := range states {
 		if !want.test(v, state) || v.WholePod && want.lane == report.LaneReady && i > 0 && flickered(states[i-1], state) {
-			return found(Violated, "became-"+slug(want.opposite), v.stateMoment(want.lane, state), "%s was reported %s; %s", v, want.opposite, v.answering(v.deciding(want.role)))
+			return found(Violated, "became-"+timeline.Slug(want.opposite), v.stateMoment(want.lane, state), "%s was reported %s; %s", v, want.opposite, v.answering(v.deciding(want.role)))
 		}
 	}
 	return holds
@@ -235,5 +234,3 @@ func HaveCondition(kind corev1.PodConditionType, status corev1.ConditionStatus, 
 		return found(v.waiting(wire.Readiness), "wrong-condition", nil, "%s has %s=%s %s", v, kind, condition.Status, condition.Reason)
 	})
 }
-
-func slug(words string) string { return strings.ReplaceAll(words, " ", "-") }

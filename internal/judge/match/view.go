@@ -24,6 +24,8 @@ const (
 // PodView is a pod's history, narrowed to what an assertion is about.
 type PodView struct {
 	Pod timeline.Pod
+	// Context is the record that the pod is part of, without its pods.
+	Context timeline.Record
 	// Container is whose probes count.
 	Container string
 	// WholePod makes readiness mean the pod's condition rather than the container's.

@@ -7,6 +7,9 @@ import (
 	"probe-conformance/internal/report"
 )
 
+// MostEvents is the limit of a timeline in a report.
+const MostEvents = 150
+
 const maxTextBytes = 240
 
 // Bound keeps at most limit events, and returns how many it dropped. The first to go are those in the

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -21,6 +22,14 @@ type Record struct {
 	Pods     []Pod
 	Services []Service
 	Series   []Series
+	// Ended is when the observing stopped.
+	Ended time.Time
+	// Kubelet is the version of the pods' kubelet, or empty if nodes may not be read.
+	Kubelet string
+	// Restarts are when the kubelet or the runtime was stopped on purpose.
+	Restarts []time.Time
+	// Blackholed is whether the node's own connections to its pods were dropped on purpose.
+	Blackholed bool
 }
 
 // Step is something that the spec did.
@@ -211,3 +220,6 @@ func choose[T any](condition bool, ifTrue, ifFalse T) T {
 	}
 	return ifFalse
 }
+
+// Slug joins words as a symptom's name does.
+func Slug(words string) string { return strings.ReplaceAll(words, " ", "-") }

@@ -97,6 +97,8 @@ type Journal struct {
 	Entries []wire.Entry
 	// Lag turns the node's clock into ours: it is the least time that any entry took to arrive.
 	Lag time.Duration
+	// Live is whether entries have been seen to arrive as they were written. If they all came later, Lag is too great.
+	Live bool
 	// Gap is set once an entry is known to be lost.
 	Gap bool
 }
@@ -108,7 +110,11 @@ func (j *Journal) Add(entry wire.Entry, arrived time.Time) {
 	case entry.Seq > next:
 		j.Gap = true
 	default:
-		if lag := arrived.Sub(entry.Time); next == 1 || lag < j.Lag {
+		lag := arrived.Sub(entry.Time)
+		if next > 1 && entry.Time.Sub(j.Entries[next-2].Time) > time.Second/2 && (lag-j.Lag).Abs() < time.Second/10 {
+			j.Live = true
+		}
+		if next == 1 || lag < j.Lag {
 			j.Lag = lag
 		}
 		j.Entries = append(j.Entries, entry)

@@ -24,7 +24,7 @@ func measureSweeps(ctx context.Context, c *kind.Cluster, options Options, out *c
 	}
 	// The lossy path is in turn one probe handler's, TCP from one node to another, and UDP from one node to another.
 	lossy := []faults.Fault{
-		faults.Drop("worker2", "OUTPUT -d $PODS -p tcp --syn -m multiport --dports 8022,8023"+faults.Some(0.1)),
+		faults.Drop("worker2", "OUTPUT -d $PODS -p tcp --syn -m multiport --dports 8042,8043,8052,8053"+faults.Some(0.1)),
 		faults.Drop("worker2", "FORWARD -s $FIRST -p tcp --syn --dport 8080"+faults.Some(0.1)),
 		faults.Drop("worker2", "FORWARD -s $FIRST -p udp --dport 8080"+faults.Some(0.1)),
 	}

@@ -41,13 +41,26 @@ func Freeze(node, program string) NodeScript {
 	return NodeScript{Node: node, Inject: fmt.Sprintf(`kill -STOP "$(pidof -s %s)"`, program), Undo: fmt.Sprintf(`pidof %s | xargs -r kill -CONT`, program)}
 }
 
-// BrokenExec wraps the runtime so that it can start containers, but not run commands in them.
-func BrokenExec(node string) NodeScript {
+// WrapRuntime has a shell command see each call of the runtime first. It finds the real one in $runc, and may end the call.
+func WrapRuntime(node, command string) NodeScript {
 	const runc = `runc=$(readlink -f "$(command -v runc)")` + "\n"
 	return NodeScript{Node: node, Undo: runc + `[ ! -e "$runc.real" ] || mv "$runc.real" "$runc"`, Inject: runc + `cp "$runc" "$runc.real"
-printf '#!/bin/sh\ncase " $* " in *" exec "*) echo "exec is broken" >&2; exit 255 ;; esac\nexec %s "$@"\n' "$runc.real" >"$runc.new"
+{ echo '#!/bin/sh'; echo "runc=$runc.real"; cat; } >"$runc.new" <<'END'
+` + command + `
+exec "$runc" "$@"
+END
 chmod +x "$runc.new"
 mv "$runc.new" "$runc"`}
+}
+
+// BrokenExec leaves the runtime able to start containers, but not to run commands in them.
+func BrokenExec(node string) NodeScript {
+	return WrapRuntime(node, `case " $* " in *" exec "*) echo "exec is broken" >&2; exit 255 ;; esac`)
+}
+
+// Signal has the runtime send one signal in place of another, by their numbers.
+func Signal(instead, sent int) NodeScript {
+	return WrapRuntime("", fmt.Sprintf(`case " $* " in *" kill "*" %[1]d ") for a; do shift; [ "$a" != %[1]d ] || a=%[2]d; set -- "$@" "$a"; done ;; esac`, instead, sent))
 }
 
 // ClusterWide is true.

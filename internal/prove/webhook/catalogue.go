@@ -49,6 +49,8 @@ var catalogue = map[string]Mutation{
 	"success-threshold-lowered": eachProbe(func(s slot) { s.probe.SuccessThreshold = 1 }),
 	"delay-dropped":             eachProbe(func(s slot) { s.probe.InitialDelaySeconds = 0 }),
 	"period-doubled":            eachProbe(func(s slot) { s.probe.PeriodSeconds *= 2 }),
+	"delay-doubled":             eachProbe(func(s slot) { s.probe.InitialDelaySeconds *= 2 }),
+	"timeout-doubled":           eachProbe(func(s slot) { s.probe.TimeoutSeconds *= 2 }),
 	"timeout-raised":            eachProbe(func(s slot) { s.probe.TimeoutSeconds = max(s.probe.TimeoutSeconds, 30) }),
 	"timeout-lowered":           eachProbe(func(s slot) { s.probe.TimeoutSeconds = 1 }),
 	"probe-grace-dropped":       eachProbe(func(s slot) { s.probe.TerminationGracePeriodSeconds = nil }),
@@ -58,6 +60,9 @@ var catalogue = map[string]Mutation{
 	"restart-never":           eachPod(func(pod *corev1.PodSpec) { pod.RestartPolicy = corev1.RestartPolicyNever }),
 	"readiness-gates-dropped": eachPod(func(pod *corev1.PodSpec) { pod.ReadinessGates = nil }),
 	"sidecars-demoted":        eachPod(demoteSidecars),
+	"status-always-started":   {status: func(s *corev1.ContainerStatus) { s.Started = new(s.State.Running != nil) }},
+	"status-always-ready":     {status: func(s *corev1.ContainerStatus) { s.Ready = s.State.Running != nil }},
+
 	"invalid-probes-repaired": {pod: repairProbes, podUpdate: repairUpdate},
 
 	"unready-always-published": {service: func(service *corev1.ServiceSpec) { service.PublishNotReadyAddresses = true }},

@@ -15,6 +15,7 @@ import (
 type Mutation struct {
 	pod        func(pod *corev1.PodSpec, sidecarImage string)
 	podUpdate  func(pod, old *corev1.PodSpec)
+	status     func(*corev1.ContainerStatus)
 	service    func(*corev1.ServiceSpec)
 	deployment func(*appsv1.DeploymentSpec)
 	endpoint   func(*discoveryv1.EndpointConditions)
@@ -47,6 +48,9 @@ func (m Mutation) Rules() []Rule {
 	}
 	if m.podUpdate != nil {
 		rules = append(rules, rule("pods", update), rule("pods/ephemeralcontainers", update))
+	}
+	if m.status != nil {
+		rules = append(rules, rule("pods/status", update))
 	}
 	if m.service != nil {
 		rules = append(rules, rule("services", create, update))

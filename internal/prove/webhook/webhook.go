@@ -68,6 +68,13 @@ func (h Webhook) admit(m Mutation, request *admissionv1.AdmissionRequest) (*admi
 			m.podUpdate(&pod.Spec, &old.Spec)
 			return &pod.Spec
 		})
+	case kind == "Pod" && m.status != nil:
+		return rewrite(request, "/status", func(pod *corev1.Pod) *corev1.PodStatus {
+			for i := range pod.Status.ContainerStatuses {
+				m.status(&pod.Status.ContainerStatuses[i])
+			}
+			return &pod.Status
+		})
 	case kind == "Service" && m.service != nil:
 		return rewrite(request, "/spec", func(service *corev1.Service) *corev1.ServiceSpec {
 			m.service(&service.Spec)

@@ -76,6 +76,9 @@ func newRunView(r *report.Report, others detail) runView {
 	keptWhole := 0
 	for _, result := range r.Results {
 		b := behaviourView{Result: result, Rerun: r.Rerun(result.ID)}
+		if r.Command == "hunt" && !result.Outcome.Violated() {
+			b.Rerun = ""
+		}
 		shown := others
 		if result.Outcome.Violated() && keptWhole < mostKeptWhole {
 			shown = pictureAndList

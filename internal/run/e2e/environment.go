@@ -8,6 +8,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/client-go/rest"
+
 	"probe-conformance/internal/kind"
 	"probe-conformance/internal/kind/release"
 	"probe-conformance/internal/report"
@@ -17,8 +19,8 @@ import (
 	"probe-conformance/internal/witness/image"
 )
 
-// environment makes the clusters of one run.
-type environment struct {
+// Clusters is the environment that makes kind clusters for one run.
+type Clusters struct {
 	Options
 	refusal    error
 	version    release.Version
@@ -29,7 +31,8 @@ type environment struct {
 	clusters []*kind.Cluster
 }
 
-func (e *environment) Describe(r *report.Report) {
+// Describe implements run.Environment.
+func (e *Clusters) Describe(r *report.Report) {
 	r.Command, r.Config = "e2e", e.Config
 	if e.NodeImage != "" {
 		r.Notes = append(r.Notes, "The nodes' image was "+e.NodeImage+".")
@@ -41,7 +44,8 @@ func (e *environment) Describe(r *report.Report) {
 	}
 }
 
-func (e *environment) SetUp(ctx context.Context, r *run.Run) (_ []schedule.Cluster, err error) {
+// SetUp implements run.Environment.
+func (e *Clusters) SetUp(ctx context.Context, r *run.Run) (_ []schedule.Cluster, err error) {
 	if err := cmp.Or(e.refusal, ctx.Err()); err != nil {
 		return nil, err
 	}
@@ -49,7 +53,9 @@ func (e *environment) SetUp(ctx context.Context, r *run.Run) (_ []schedule.Clust
 	if _, err := image.Name(); err != nil {
 		return nil, err
 	}
-	e.announce(r)
+	if len(r.Behaviours) > 0 {
+		e.announce(r)
+	}
 	if e.host, err = kind.OpenHost(ctx, r.Console); err != nil {
 		return nil, err
 	}
@@ -79,6 +85,9 @@ func (e *environment) SetUp(ctx context.Context, r *run.Run) (_ []schedule.Clust
 	return clusters, nil
 }
 
+// RESTConfig reaches the first cluster from this process.
+func (e *Clusters) RESTConfig() *rest.Config { return e.clusters[0].Config }
+
 // Enter makes a run's namespaces in clusters of ours, and puts the clusters in its report.
 func Enter(ctx context.Context, r *run.Run, ours []*kind.Cluster) ([]schedule.Cluster, error) {
 	clusters := make([]schedule.Cluster, len(ours))
@@ -93,7 +102,7 @@ func Enter(ctx context.Context, r *run.Run, ours []*kind.Cluster) ([]schedule.Cl
 	return clusters, nil
 }
 
-func (e *environment) announce(r *run.Run) {
+func (e *Clusters) announce(r *run.Run) {
 	subject := cmp.Or(e.NodeImage, "the default Kubernetes")
 	if !e.version.IsZero() {
 		subject = "Kubernetes " + cmp.Or(strings.TrimPrefix(e.Kubernetes, "v"), e.version.String())
@@ -113,7 +122,8 @@ func expectedMinutes(behaviours []behaviour.Behaviour, clusters int) int {
 	return int(math.Round((float64(clusters*secondsPerCluster) + max(float64(longest), secondsPerPod*float64(pods))) / 60))
 }
 
-func (e *environment) CleanUp(_ context.Context, r *run.Run) error {
+// CleanUp implements run.Environment.
+func (e *Clusters) CleanUp(_ context.Context, r *run.Run) error {
 	switch {
 	case e.host == nil:
 		return nil

@@ -11,7 +11,7 @@ import (
 )
 
 // explainKept prints commands that work as they stand, from any folder.
-func (e *environment) explainKept(r *run.Run) {
+func (e *Clusters) explainKept(r *run.Run) {
 	command := func(words ...[]string) { r.Console.Step("    %s", shellescape.QuoteCommand(slices.Concat(words...))) }
 	for _, c := range e.clusters {
 		r.Console.Step("Cluster %s is kept. Use it with your kubectl, or with its own:", c.Name)

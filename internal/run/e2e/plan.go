@@ -26,19 +26,30 @@ type Options struct {
 // With an error, the plan is one whose set-up fails for that reason.
 func NewPlan(all []behaviour.Behaviour, options Options) (run.Plan, error) {
 	options.Config = cmp.Or(options.Config, kind.DefaultConfig)
-	e := &environment{Options: options}
+	e := &Clusters{Options: options}
 	plan := run.Plan{Options: options.Options, Environment: e}
 	e.refusal = e.vet(all, &plan)
 	return plan, e.refusal
 }
 
-func (e *environment) vet(all []behaviour.Behaviour, plan *run.Plan) (err error) {
+// NewClusters is for a run that brings its own topology, and runs no spec.
+func NewClusters(options Options, topology kind.Topology) (*Clusters, error) {
+	e := &Clusters{Options: options, topologies: []kind.Topology{topology}}
+	return e, e.vetRelease()
+}
+
+func (e *Clusters) vetRelease() (err error) {
 	if e.Kubernetes != "" && e.NodeImage == "" {
 		if e.version, err = release.Parse(e.Kubernetes); err != nil {
 			return err
 		}
 	}
-	if e.gates, err = kind.ParseFeatureGates(e.FeatureGates); err != nil {
+	e.gates, err = kind.ParseFeatureGates(e.FeatureGates)
+	return err
+}
+
+func (e *Clusters) vet(all []behaviour.Behaviour, plan *run.Plan) error {
+	if err := e.vetRelease(); err != nil {
 		return err
 	}
 	topology, err := kind.LoadTopology(e.Config)

@@ -42,6 +42,7 @@ func (g *gate) fitPods(ctx context.Context, s *sweep.Sweep) error {
 		return err
 	}
 
+	s.Roomy = len(g.free) == 0 && len(g.target.Shape.Limits) == 0
 	admitted, err := s.Admit(func(pod *corev1.Pod) (*corev1.Pod, error) {
 		pod.Name, pod.Labels = "sweep-"+g.target.RunID, g.target.Labels(pod.Labels)
 		g.target.Adapt(&pod.Spec, g.sampleNode())

@@ -53,7 +53,7 @@ func (b *batch) deployBackends(ctx context.Context, members []*member, links []r
 		})
 	}
 	for _, m := range hosts {
-		bad[m.node.Name] += countArrivals(b.cluster.Pod(m.pod).Journals[string(wire.HTTP)]).missing
+		bad[m.node.Name] += countArrivals(b.cluster.Pod(m.pod).Journals[string(wire.HTTP)], probedRoles).missing
 	}
 	slices.SortStableFunc(hosts, func(x, y *member) int { return bad[x.node.Name] - bad[y.node.Name] })
 

@@ -13,10 +13,13 @@ import (
 // handlers are in the order of the pod's containers. The kernel answers TCP probes, so the traffic of the first cannot delay them.
 var handlers = []wire.Protocol{wire.TCP, wire.GRPC, wire.HTTP, wire.Exec}
 
-// Pod is what the sweep runs on a node: a container for each handler, named after it.
+// twin ends the name of a handler's second container.
+const twin = "-2"
+
+// Pod is what the sweep runs on a node: a container for each handler, named after it, and where there is room a second.
 // Each is probed twice a second with the default timeout, and no number of failures restarts it.
 func (s *Sweep) Pod(name string, withLowPort bool) *corev1.Pod {
-	pod := podWith(name, s.handlers())
+	pod := podWith(name, s.handlers(), s.Roomy)
 	if withLowPort {
 		pod.Spec.SecurityContext.Sysctls = []corev1.Sysctl{{Name: "net.ipv4.ip_unprivileged_port_start", Value: "0"}}
 		fixtures.Apply(&pod.Spec, fixtures.Listening(fmt.Sprint("traffic=http:", lowPort)))
@@ -24,21 +27,34 @@ func (s *Sweep) Pod(name string, withLowPort bool) *corev1.Pod {
 	return pod
 }
 
-func podWith(name string, handlers []wire.Protocol) *corev1.Pod {
-	probes := func(handler wire.Protocol) []fixtures.Option {
+func podWith(name string, handlers []wire.Protocol, twins bool) *corev1.Pod {
+	probes := func(handler wire.Protocol, roles []wire.Role) []fixtures.Option {
 		options := []fixtures.Option{fixtures.Measuring()}
-		for _, role := range probedRoles {
+		for _, role := range roles {
 			options = append(options, fixtures.Via(handler, role).Timeout(1).With(func(p *corev1.Probe) { p.FailureThreshold = 1000 }))
 		}
 		return options
 	}
-	options := append(probes(handlers[0]), fixtures.Grace(1))
-	for _, handler := range handlers[1:] {
-		options = append(options, fixtures.Container(string(handler), probes(handler)...))
+	options := append(probes(handlers[0], probedRoles), fixtures.Grace(1))
+	for i, handler := range handlers {
+		if twins {
+			options = append(options, fixtures.Container(string(handler)+twin, probes(handler, twinRoles(handler))...))
+		}
+		if i > 0 {
+			options = append(options, fixtures.Container(string(handler), probes(handler, probedRoles)...))
+		}
 	}
 	pod := fixtures.Pod(name, options...)
 	pod.Spec.Containers[0].Name = string(handlers[0])
 	return pod
+}
+
+// twinRoles has one fewer for exec probes, each of which costs a node a process.
+func twinRoles(handler wire.Protocol) []wire.Role {
+	if handler == wire.Exec {
+		return probedRoles[:1]
+	}
+	return probedRoles
 }
 
 // handlers are those that admission allows.
@@ -49,12 +65,16 @@ func (s *Sweep) handlers() []wire.Protocol {
 // Admit finds out which handlers, and whether a low port, the namespace allows. It returns the pod as admitted.
 func (s *Sweep) Admit(dryRun func(*corev1.Pod) (*corev1.Pod, error)) (*corev1.Pod, error) {
 	admitted, err := s.admitPod(dryRun)
+	if fit.Refused(err) && s.Roomy {
+		s.Roomy = false
+		admitted, err = s.admitPod(dryRun)
+	}
 	if !fit.Refused(err) {
 		return admitted, err
 	}
 	s.Refused = map[string]string{}
 	for _, handler := range handlers {
-		if _, err := dryRun(podWith("pod", []wire.Protocol{handler})); fit.Refused(err) {
+		if _, err := dryRun(podWith("pod", []wire.Protocol{handler}, false)); fit.Refused(err) {
 			s.Refused[string(handler)] = err.Error()
 		}
 	}

@@ -20,6 +20,8 @@ import (
 const (
 	// A handler that loses 10% passes this many probes once in 45 times.
 	probeTries = 36
+	// execTries rule out a loss of 10%. They are waited for only so long.
+	execTries, execPatience = 30, 18 * time.Second
 	// moreProbeTries tell one or two chance failures from a fault.
 	moreProbeTries = 80
 	probePatience  = 60 * time.Second
@@ -44,7 +46,9 @@ func (b *batch) measureProbes(ctx context.Context, m *member) (paths []report.Pa
 		fewest := func(paths []report.Path) int {
 			return slices.MinFunc(keep(paths, overNetwork), func(x, y report.Path) int { return x.Tries - y.Tries }).Tries
 		}
-		if !overdue && fewest(countProbes(m.node.Name, b.cluster.Pod(m.pod), nil)) < enough {
+		sofar := countProbes(m.node.Name, b.cluster.Pod(m.pod), nil)
+		fewExecs := slices.ContainsFunc(sofar, func(p report.Path) bool { return !overNetwork(p) && p.Tries < execTries })
+		if !overdue && (fewest(sofar) < enough || fewExecs && time.Since(began) < execPatience) {
 			continue
 		}
 		paths = countProbes(m.node.Name, b.cluster.Pod(m.pod), b.cluster.PodEvents(ctx, m.pod))
@@ -52,7 +56,7 @@ func (b *batch) measureProbes(ctx context.Context, m *member) (paths []report.Pa
 		if settled := !unsettled || report.Sum(keep(keep(paths, overNetwork), isFailed)).Tries > 0; overdue || settled && fewest(paths) >= probeTries || enough >= moreProbeTries {
 			break
 		}
-		enough += 4
+		enough = fewest(paths) + 4
 	}
 	for i := range paths {
 		if why := b.gone(m); why != "" {
@@ -70,13 +74,14 @@ type arrivals struct {
 	// listened is how long the container has been there to be probed.
 	listened   time.Duration
 	stalls     int
+	gap        bool
 	lateMillis []float64
 }
 
 // countArrivals reads only the node's clock.
-func countArrivals(journal timeline.Journal) (a arrivals) {
+func countArrivals(journal timeline.Journal, roles []wire.Role) (a arrivals) {
 	booted, end := journal.Entries[0].Time, journal.Entries[len(journal.Entries)-1].Time
-	a.listened = end.Sub(booted)
+	a.listened, a.gap = end.Sub(booted), journal.Gap
 	// A probe up to three quarters of a period late is not missing.
 	missed := func(gap time.Duration) int { return max(0, int(gap.Seconds()+0.25)-1) }
 	last := map[wire.Role]time.Time{}
@@ -95,11 +100,16 @@ func countArrivals(journal timeline.Journal) (a arrivals) {
 			a.arrived, last[entry.Role] = a.arrived+1, entry.Time
 		}
 	}
-	for _, role := range probedRoles {
+	for _, role := range roles {
 		a.missing += missed(end.Sub(cmp.Or(last[role], booted.Add(bootRace))))
 	}
-	slices.Sort(a.lateMillis)
 	return a
+}
+
+// add takes in another container of the same handler.
+func (a *arrivals) add(b arrivals) {
+	a.arrived, a.missing, a.beforeFirst, a.stalls = a.arrived+b.arrived, a.missing+b.missing, a.beforeFirst+b.beforeFirst, a.stalls+b.stalls
+	a.listened, a.gap, a.lateMillis = max(a.listened, b.listened), a.gap || b.gap, append(a.lateMillis, b.lateMillis...)
 }
 
 // complaints is what the kubelet's events say of a container's probes.
@@ -110,7 +120,8 @@ type complaints struct {
 	message  string
 }
 
-func countComplaints(events []corev1.Event, container string, booted time.Time) (c complaints) {
+func (c *complaints) add(events []corev1.Event, container string, booted time.Time) {
+	c.aboutPod = 0
 	for _, event := range events {
 		// Times in events are cut to whole seconds.
 		afterBoot := func(t metav1.Time) bool { return t.Add(time.Second).After(booted.Add(bootRace)) }
@@ -131,23 +142,27 @@ func countComplaints(events []corev1.Event, container string, booted time.Time) 
 			c.others += n
 		}
 	}
-	return c
 }
 
 // countProbes gives a path for each handler that the pod has, in their order. A gap in a journal shows that a probe did not arrive,
 // and the kubelet's events tell one that was lost from one that a busy kubelet never sent.
 func countProbes(node string, pod timeline.Pod, events []corev1.Event) []report.Path {
-	var seen []arrivals
 	handlers := keep(handlers, func(handler wire.Protocol) bool { return len(pod.Journals[string(handler)].Entries) > 0 })
-	for _, handler := range handlers {
-		seen = append(seen, countArrivals(pod.Journals[string(handler)]))
+	seen, said := make([]arrivals, len(handlers)), make([]complaints, len(handlers))
+	for i, handler := range handlers {
+		for j, container := range []string{string(handler), string(handler) + twin} {
+			if journal := pod.Journals[container]; len(journal.Entries) > 0 {
+				seen[i].add(countArrivals(journal, [][]wire.Role{probedRoles, twinRoles(handler)}[j]))
+				said[i].add(events, container, journal.Entries[0].Time)
+			}
+		}
+		slices.Sort(seen[i].lateMillis)
 	}
 	// A handler whose probes come steadily shows that the kubelet was at work.
 	kubeletAtWork := slices.ContainsFunc(seen, func(a arrivals) bool { return a.arrived >= probeTries/2 && a.missing == 0 })
 	var paths []report.Path
 	for i, handler := range handlers {
-		a, journal := seen[i], pod.Journals[string(handler)]
-		c := countComplaints(events, string(handler), journal.Entries[0].Time)
+		a, c := seen[i], said[i]
 		complained := c.timeouts + c.others
 		a.missing += min(a.beforeFirst, max(0, complained-a.missing))
 		p := report.Path{Kind: report.ProbePath, From: node, Variant: string(handler), Tries: a.arrived + a.missing, Detail: c.message}
@@ -166,7 +181,7 @@ func countProbes(node string, pod timeline.Pod, events []corev1.Event) []report.
 		}
 
 		switch unexplained := a.missing - failed; {
-		case journal.Gap:
+		case a.gap:
 			p.Doubt = "the pod's log has a gap"
 		case a.arrived == 0 && pod.Latest().Container(string(handler)).Ready && a.listened > 5*bootRace:
 			p.Lost, p.Refused, p.Wrong, p.Detail = 0, 0, p.Tries, "the container is ready, though no probe reached it"

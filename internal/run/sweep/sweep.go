@@ -42,6 +42,8 @@ type Sweep struct {
 	Policed bool
 	// LowPort is whether admission lets a pod listen on a port below 1024.
 	LowPort bool
+	// Roomy doubles the containers of a node's pod, so that its probes add up in half the time.
+	Roomy bool
 	// Refused is as in report.Sweep.
 	Refused map[string]string
 	// Disturbances may be nil.

@@ -95,6 +95,7 @@ func (n *Node) Ready(ctx context.Context) bool {
 // RestartKubelet returns once the old process is gone and the new one is launched.
 func (n *Node) RestartKubelet(ctx context.Context) {
 	n.spec.did("restarting the kubelet")
+	n.spec.restarts = append(n.spec.restarts, time.Now())
 	restore("starting the kubelet", n.startKubelet)
 	must(n.ops.Kubelet(ctx, "restart"), "restarting the kubelet")
 }
@@ -102,6 +103,7 @@ func (n *Node) RestartKubelet(ctx context.Context) {
 // StopKubelet leaves the node's containers running.
 func (n *Node) StopKubelet(ctx context.Context) {
 	n.spec.did("stopping the kubelet")
+	n.spec.restarts = append(n.spec.restarts, time.Now())
 	restore("starting the kubelet", n.startKubelet)
 	must(n.ops.Kubelet(ctx, "stop"), "stopping the kubelet")
 }
@@ -116,6 +118,7 @@ func (n *Node) AwaitLoss(ctx context.Context) {
 // StartKubelet returns once the node is ready.
 func (n *Node) StartKubelet(ctx context.Context) {
 	n.spec.did("starting the kubelet")
+	n.spec.restarts = append(n.spec.restarts, time.Now())
 	must(n.startKubelet(ctx), "starting the kubelet")
 }
 

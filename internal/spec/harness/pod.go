@@ -75,7 +75,7 @@ func (p *Pod) history() timeline.Pod {
 // Observe implements match.Subject.
 func (p *Pod) Observe(since time.Time) (match.PodView, error) {
 	history := p.history()
-	view := match.PodView{Pod: history, Container: p.container, WholePod: p.whole, Boot: p.boot, Since: since, Now: time.Now()}
+	view := match.PodView{Pod: history, Context: p.spec.context(), Container: p.container, WholePod: p.whole, Boot: p.boot, Since: since, Now: time.Now()}
 	if (history.Gone || history.Latest().Terminating()) && !slices.Contains(p.spec.deleted, p.name) {
 		return view, fmt.Errorf("pod %s was deleted by someone else", p.name)
 	}

@@ -2,8 +2,10 @@ package harness
 
 import (
 	"context"
+
 	"fmt"
 	"math"
+
 	"slices"
 	"strings"
 	"time"
@@ -20,12 +22,10 @@ import (
 	"probe-conformance/internal/target"
 )
 
-const maxTimelineEvents = 150
-
 // ending is why a spec stopped short. Ginkgo has only "failed" for that.
 type ending struct {
-	message string
-	finding match.Finding
+	message, step string
+	finding       match.Finding
 }
 
 // Inconclusive ends a spec that cannot be judged here.
@@ -40,25 +40,44 @@ func (s *spec) conclude(ctx context.Context, ginkgoSpec ginkgo.SpecReport) {
 		return
 	}
 	pods, services := s.Snapshot()
-	s.record = timeline.Record{Began: s.began, Steps: s.steps, Pods: byName(pods), Services: byName(services)}
+	s.record = s.context()
+	s.record.Ended, s.record.Steps, s.record.Pods, s.record.Services = time.Now(), s.steps, byName(pods), byName(services)
+	var offending []timeline.Moment
+	s.violations, offending = judge.Violations(s.record)
+	must(SaveHistory(s.ID, s.record), "keeping the history")
 	for _, sampler := range s.samplers {
 		s.record.Series = append(s.record.Series, sampler.series)
 	}
-	if ginkgoSpec.State != types.SpecStateFailed {
+	failed, broken := ginkgoSpec.State == types.SpecStateFailed, judge.NewViolation(s.violations)
+	if !failed && !broken {
+		s.ending.finding.Evidence = offending
 		return
 	}
-	if s.ending.message == "" { // one of Gomega's own matchers
+	if failed && s.ending.message == "" { // one of Gomega's own matchers
 		s.ending = ending{message: ginkgoSpec.Failure.Message, finding: match.Finding{Status: match.Violated}}
 		// Eventually puts a line about its deadline before the spec's own description.
 		if deadline, rest, ok := strings.Cut(s.ending.message, "\n"); ok && strings.HasPrefix(deadline, "Timed out after") {
 			s.ending.message, s.ending.finding.Status = rest+"\n"+deadline, match.Overdue
 		}
 	}
+	gravest := s.ending.finding
+	if broken {
+		s.ending.finding.Evidence = append(s.ending.finding.Evidence, offending...)
+		if !gravest.Fails() {
+			// Some rules are about what did not happen in time, which slowness can explain.
+			gravest = match.Finding{Status: match.Overdue}
+		}
+	}
 	ctx, cancel := context.WithTimeout(ctx, scaled(20*time.Second))
 	defer cancel()
-	s.doubt = s.circumstances(ctx).Doubt(s.ending.finding)
-	s.kept = setting.KeepFailed && s.ending.finding.Fails() && s.doubt == ""
+	s.doubt = s.circumstances(ctx).Doubt(gravest)
+	s.kept = setting.KeepFailed && gravest.Fails() && s.doubt == ""
 	s.saveEvidence(ctx)
+}
+
+// context is what the model needs to know beyond the histories.
+func (s *spec) context() timeline.Record {
+	return timeline.Record{Began: s.began, Kubelet: s.node.KubeletVersion, Restarts: s.restarts, Blackholed: s.node.Role == target.Blackholed}
 }
 
 func (s *spec) circumstances(ctx context.Context) judge.Circumstances {
@@ -115,6 +134,7 @@ func (s *spec) result(ginkgoSpec ginkgo.SpecReport) report.Result {
 		result.Outcome, result.Message = report.Skipped, ginkgoSpec.Failure.Message
 	case ginkgoSpec.State == types.SpecStateFailed && s.ending.finding.Fails():
 		result.Outcome, result.Message, result.Symptom = report.Failed, s.ending.message, s.ending.finding.Symptom
+		result.Step = s.ending.step
 	case ginkgoSpec.State == types.SpecStateFailed && s.ending.message != "":
 		result.Outcome, result.Message = report.Inconclusive, s.ending.message
 	default:
@@ -124,7 +144,7 @@ func (s *spec) result(ginkgoSpec ginkgo.SpecReport) report.Result {
 
 	result.Seconds = math.Round(time.Since(s.began).Seconds()*100) / 100
 	result.Cluster, result.Nodes, result.KubeletVersion = setting.Target.Cluster, s.nodes(), s.node.KubeletVersion
-	result.Evidence, result.Rewrites = s.evidence, s.allRewrites()
+	result.Evidence, result.Rewrites, result.Violations = s.evidence, s.allRewrites(), s.violations
 	if s.behaviour.Needs.Observers {
 		result.ProxyVersion = setting.Target.ProxyVersion
 	}
@@ -140,6 +160,6 @@ func (s *spec) result(ginkgoSpec ginkgo.SpecReport) report.Result {
 		s.record.Steps = append(s.record.Steps, timeline.Step{At: ginkgoSpec.Failure.TimelineLocation.Time, Text: headline, Failed: true})
 	}
 	s.record.Began = s.began
-	result.Timeline, result.TimelineOmitted = timeline.Bound(s.record.Events(s.ending.finding.Evidence), maxTimelineEvents)
+	result.Timeline, result.TimelineOmitted = timeline.Bound(s.record.Events(s.ending.finding.Evidence), timeline.MostEvents)
 	return result
 }

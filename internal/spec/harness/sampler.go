@@ -66,7 +66,9 @@ func (s *Sampler) AlsoFrom(pod *Pod) *Sampler {
 
 // Observe implements match.Subject.
 func (s *Sampler) Observe(since time.Time) (match.SampleView, error) {
-	if n := len(s.series.Samples); n > 0 && s.series.Samples[n-1].At.After(since) {
+	// A new answer is confirmed without a pause.
+	if n, first := len(s.series.Samples), len(s.series.Samples)-match.SteadySamples; first >= 0 && s.series.Samples[first].At.After(since) &&
+		s.series.Samples[first].Gist() == s.series.Samples[n-1].Gist() {
 		observe.Pause(s.ctx, time.Until(s.series.Samples[n-1].At.Add(sampleInterval)))
 	}
 	views := make([][]timeline.ClientView, len(s.clients))

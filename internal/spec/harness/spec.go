@@ -13,6 +13,7 @@ import (
 
 	"probe-conformance/internal/judge/match"
 	"probe-conformance/internal/judge/timeline"
+	"probe-conformance/internal/report"
 	"probe-conformance/internal/spec/behaviour"
 	"probe-conformance/internal/spec/declare"
 	"probe-conformance/internal/spec/observe"
@@ -27,13 +28,15 @@ type spec struct {
 	// The session is nil until the spec has connected.
 	*observe.Session
 
-	steps    []timeline.Step
-	samplers []*Sampler
-	rewrites []string
-	ending   ending
-	doubt    string
-	record   timeline.Record
-	evidence []string
+	steps      []timeline.Step
+	restarts   []time.Time
+	samplers   []*Sampler
+	rewrites   []string
+	ending     ending
+	doubt      string
+	record     timeline.Record
+	violations []report.Violation
+	evidence   []string
 	// kept is whether the spec failed and its objects are to stay.
 	kept bool
 	// deleted are the pods that the spec itself has deleted, and replaced those that its rollout may.
@@ -94,7 +97,7 @@ func (referee) Awaiting(want string, since time.Time) {
 
 // Conclude implements match.Referee.
 func (referee) Conclude(want string, finding match.Finding) {
-	current.ending = ending{message: fmt.Sprintf("expected %s, but %s", want, finding.Seen), finding: finding}
+	current.ending = ending{message: fmt.Sprintf("expected %s, but %s", want, finding.Seen), step: want, finding: finding}
 }
 
 // Kubelet is the version of the kubelet under test.

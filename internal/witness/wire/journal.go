@@ -25,6 +25,9 @@ const (
 	Stalled EntryKind = "stall"
 )
 
+// BeatAfterTerm is how often a witness that ignores SIGTERM writes, so that its last entry tells when it was killed.
+const BeatAfterTerm = 250 * time.Millisecond
+
 // Entry is one line of JSON on the container's standard output. Every boot begins by repeating the
 // entries of the earlier ones, so the newest container's log holds the whole journal.
 type Entry struct {
@@ -38,6 +41,10 @@ type Entry struct {
 	Request *Request `json:"request,omitempty"`
 	// Passed is whether the answer is one that Kubernetes documents as a success, timeouts aside.
 	Passed bool `json:"passed,omitempty"`
+	// Indirect marks an answer whose status alone does not decide the probe: a redirect, or one whose body stalls.
+	Indirect bool `json:"indirect,omitempty"`
+	// ExitCode is set for Exited.
+	ExitCode int `json:"exitCode,omitempty"`
 	// Reply describes the answer, or a rule, for a person.
 	Reply       string `json:"reply,omitempty"`
 	DelayMillis int    `json:"delayMillis,omitempty"`

@@ -1,0 +1,70 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"probe-conformance/internal/report"
+	"probe-conformance/internal/report/console"
+	"probe-conformance/internal/report/output"
+	"probe-conformance/internal/run/hunt"
+)
+
+func newHuntCommand(s streams) *cobra.Command {
+	var options hunt.Options
+	var replay, reportDir string
+	cmd := &cobra.Command{
+		Use:   "hunt",
+		Short: "Hunt for bugs with generated pods, on a new kind cluster",
+		Long: `Generate pods and events from a seed, play them on a new kind cluster, and check each history against
+the model of what Kubernetes promises. Each kind of violation is shrunk to a small scenario file,
+which is replayed to give its rate. Known bugs fail the run only under --strict.`,
+		Example: `  # Ten minutes on the default version, with a new seed
+  probe-conformance hunt
+
+  # A scenario from an earlier report, on another release
+  probe-conformance hunt --k8s 1.33 --replay scenario.yaml`,
+		Args: takes(),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			switch flags := cmd.Flags(); {
+			case options.Duration <= 0:
+				return fmt.Errorf("--duration %v leaves no time: give one such as 10m", options.Duration)
+			case options.Procs < 0:
+				return fmt.Errorf("--procs %d is negative: give the number of scenarios that may run at once", options.Procs)
+			case flags.Changed("replay") && (flags.Changed("seed") || flags.Changed("duration")):
+				return errors.New("--replay plays one scenario, and generates none: drop --seed and --duration")
+			case flags.Changed("replay"):
+				scenario, err := report.ParseFile("--replay", replay, hunt.Parse)
+				if err != nil {
+					return err
+				}
+				options.Replay = &scenario
+			case !flags.Changed("seed"):
+				options.Seed = rand.Uint64N(1e6)
+			}
+			plan, err := hunt.NewPlan(options)
+			if err != nil {
+				return err
+			}
+			dir, err := output.PrepareDir(reportDir)
+			if err != nil {
+				return err
+			}
+			return exitWith(plan.Execute(cmd.Context(), dir, console.New(s.Out)).Verdict().Status)
+		},
+	}
+	registerRelease(cmd, &options.Options)
+	flags := cmd.Flags()
+	flags.Uint64Var(&options.Seed, "seed", 0, "the `number` that decides the scenarios (default: a new one, which the report gives)")
+	flags.DurationVar(&options.Duration, "duration", 10*time.Minute, "how long to start new scenarios for")
+	flags.StringVar(&replay, "replay", "", "play the scenario in this `file` instead")
+	flags.IntVar(&options.Procs, "procs", 0, "how many scenarios may run at once (default: 24)")
+	flags.BoolVar(&options.Strict, "strict", false, "fail on known Kubernetes bugs too")
+	flags.StringVar(&reportDir, "report-dir", "", "`folder` for the report and the scenario files (default: a new one under reports/)")
+	_ = cmd.MarkFlagDirname("report-dir")
+	return cmd
+}

@@ -1,0 +1,251 @@
+package model
+
+import (
+	"fmt"
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/util/version"
+
+	"probe-conformance/internal/judge/timeline"
+	"probe-conformance/internal/witness/wire"
+)
+
+// pod is a history, arranged for the rules.
+type pod struct {
+	timeline.Pod
+	noise
+	record timeline.Record
+	// lag turns the node's clock into ours. Unless synchronized, it may be too great by any amount.
+	lag          time.Duration
+	synchronized bool
+	// boots are in the order of launch, and those of one container in order of time.
+	boots []*boot
+	// deleted is when the pod was seen to be terminating, and end when the observing stopped.
+	deleted, end time.Time
+	// meshed is whether admission added a container, through which probes may have to pass.
+	meshed   bool
+	findings []Finding
+}
+
+// boot is one start of a container.
+type boot struct {
+	*pod
+	spec           corev1.Container
+	sidecar        bool
+	number         int
+	previous, next *boot
+	entries        []wire.Entry
+	// statuses are those that name this boot.
+	statuses []status
+	probers  map[wire.Role]*prober
+	// began is the start time that the kubelet goes by, and named is when a status first showed the boot running.
+	began, named time.Time
+	// The zero entry stands for what did not happen.
+	preStop, postStart, term, exit wire.Entry
+	// last is the last sign of life, restart the first of the kubelet or the runtime to touch the boot, and undisturbed the earlier of the two.
+	last, restart, undisturbed time.Time
+}
+
+type status struct {
+	timeline.ContainerState
+	pod timeline.PodState
+	at  time.Time
+}
+
+// newPod is nil for a history that cannot be read against its statuses.
+func newPod(record timeline.Record, history timeline.Pod) *pod {
+	p := &pod{Pod: history, record: record, lag: time.Duration(1<<63 - 1), deleted: endOfTime}
+	for _, journal := range history.Journals {
+		if journal.Gap {
+			return nil
+		} else if len(journal.Entries) > 0 {
+			p.lag, p.synchronized = min(p.lag, journal.Lag), p.synchronized || journal.Live
+		}
+	}
+	if len(history.Journals) == 0 || len(history.States) == 0 {
+		return nil
+	}
+	p.end = p.onNode(record.Ended)
+	if history.Gone {
+		p.end = p.onNode(history.Latest().At)
+	}
+	if i := slices.IndexFunc(history.States, timeline.PodState.Terminating); i >= 0 {
+		p.deleted = p.onNode(history.States[i].At)
+	}
+	admitted := slices.Concat(history.States[0].Spec.InitContainers, history.States[0].Spec.Containers)
+	p.meshed = len(admitted) > len(history.Containers())
+	for i, spec := range slices.Concat(history.Requested.InitContainers, history.Requested.Containers) {
+		actual := spec
+		if j := slices.IndexFunc(admitted, func(c corev1.Container) bool { return c.Name == spec.Name }); j >= 0 {
+			actual = admitted[j]
+		}
+		for _, b := range p.bootsOf(spec) {
+			b.sidecar = i < len(history.Requested.InitContainers)
+			for _, role := range roles {
+				b.probers[role] = newProber(b, role, actual)
+			}
+			p.boots = append(p.boots, b)
+		}
+	}
+	// Which probes were steady is known only once they are counted, and what counts as a sure answer depends on the noise.
+	p.countProbes()
+	p.measureNoise()
+	p.countProbes()
+	return p
+}
+
+func (p *pod) countProbes() {
+	for _, b := range p.boots {
+		for _, role := range roles {
+			b.probers[role].count()
+		}
+	}
+}
+
+func (p *pod) onNode(ours time.Time) time.Time { return ours.Add(-p.lag) }
+
+func (p *pod) bootsOf(spec corev1.Container) (boots []*boot) {
+	var b *boot
+	for _, entry := range p.Journals[spec.Name].Entries {
+		if b == nil || entry.Boot != b.number {
+			// Without a status, the start is put well before the first entry.
+			b = &boot{pod: p, spec: spec, number: entry.Boot, previous: b, probers: map[wire.Role]*prober{}, began: entry.Time.Add(-5 * time.Second), named: endOfTime}
+			if b.previous != nil {
+				b.previous.next = b
+			}
+			boots = append(boots, b)
+		}
+		b.add(entry)
+	}
+	for _, state := range p.States {
+		container := state.Container(spec.Name)
+		if n := container.Boot(); n >= 1 && n <= len(boots) {
+			b = boots[n-1]
+			b.statuses = append(b.statuses, status{container, state, p.onNode(state.At)})
+			if container.Running() && b.named == endOfTime {
+				b.began, b.named = container.State.Running.StartedAt.Time, p.onNode(state.At)
+			}
+		}
+	}
+	// A kubelet takes this long to find its feet again.
+	const recovery = 15 * time.Second
+	for _, b := range boots {
+		b.restart = endOfTime
+		for _, restart := range p.record.Restarts {
+			if at := p.onNode(restart); at.Add(recovery).After(b.began) && (!b.over() || at.Before(b.last.Add(recovery))) {
+				b.restart = earliest(b.restart, at)
+			}
+		}
+		b.undisturbed = earliest(b.last, b.restart)
+	}
+	return boots
+}
+
+func (b *boot) add(entry wire.Entry) {
+	b.entries, b.last = append(b.entries, entry), entry.Time
+	switch {
+	case entry.Kind == wire.Termed && !happened(b.term):
+		b.term = entry
+	case entry.Kind == wire.Exited:
+		b.exit = entry
+	case entry.Kind == wire.Requested && entry.Role == wire.PreStop && !happened(b.preStop):
+		b.preStop = entry
+	case entry.Kind == wire.Requested && entry.Role == wire.PostStart:
+		b.postStart = entry
+	}
+}
+
+func happened(entry wire.Entry) bool { return entry.Kind != "" }
+
+func timeOf(entry wire.Entry) time.Time {
+	if !happened(entry) {
+		return endOfTime
+	}
+	return entry.Time
+}
+
+func answered(entry wire.Entry) time.Time {
+	return entry.Time.Add(time.Duration(entry.DelayMillis) * time.Millisecond)
+}
+
+// stopping is when the kubelet began to stop the container.
+func (b *boot) stopping() time.Time { return earliest(timeOf(b.preStop), timeOf(b.term)) }
+
+func (b *boot) disturbed() bool { return b.restart != endOfTime }
+
+// over is whether the boot is known to have ended.
+func (b *boot) over() bool { return happened(b.exit) || b.next != nil || b.termination() != nil }
+
+// termination is how the boot ended, if any status says so.
+func (b *boot) termination() *corev1.ContainerStateTerminated {
+	if n := len(b.statuses); n > 0 && !b.statuses[n-1].Running() {
+		return b.statuses[n-1].Termination()
+	}
+	if b.next != nil && len(b.next.statuses) > 0 && b.next.statuses[0].Running() {
+		return b.next.statuses[0].LastTerminationState.Terminated
+	}
+	return nil
+}
+
+// free is the first time, from then on, at which the kubelet could turn to the pod: it does one thing to a pod at a time,
+// and waits for each hook and grace period.
+func (p *pod) free(from time.Time) time.Time {
+	for _, b := range p.boots {
+		if happened(b.postStart) {
+			from = latest(from, answered(b.postStart))
+		}
+		if b.stopping() != endOfTime {
+			from = latest(from, b.last)
+		}
+	}
+	for _, restart := range p.record.Restarts {
+		from = latest(from, p.onNode(restart))
+	}
+	return from
+}
+
+// kubeletBefore is also true of a kubelet whose version is unknown.
+func (p *pod) kubeletBefore(release string) bool {
+	v, err := version.ParseGeneric(p.record.Kubelet)
+	return err != nil || v.LessThan(version.MustParseGeneric(release))
+}
+
+func (p *pod) test(rule Rule) test {
+	t := test{Finding: Finding{Rule: rule, Pod: p.Name}, pod: p, subject: "pod " + p.Name}
+	t.note(NeverRestarts, p.Requested.RestartPolicy == corev1.RestartPolicyNever)
+	t.note(Terminating, p.deleted != endOfTime)
+	t.note(NodeRestarted, len(p.record.Restarts) > 0)
+	t.note(BesideSidecar, slices.ContainsFunc(p.Requested.InitContainers, func(c corev1.Container) bool { return c.StartupProbe != nil }))
+	return t
+}
+
+func (b *boot) test(rule Rule) test {
+	t := b.pod.test(rule)
+	t.Container, t.Boot, t.subject = b.spec.Name, b.number, fmt.Sprintf("%s (boot %d)", b.subject(), b.number)
+	t.note(Sidecar, b.sidecar)
+	t.note(NeverRestarts, b.spec.RestartPolicy != nil && *b.spec.RestartPolicy == corev1.ContainerRestartPolicyNever)
+	t.note(Restarted, b.number > 1)
+	t.note(HasStartupProbe, b.spec.StartupProbe != nil)
+	return t
+}
+
+func (t *test) note(circumstance Circumstance, holds bool) {
+	if holds {
+		t.Circumstances = append(t.Circumstances, circumstance)
+	}
+}
+
+func (b *boot) subject() string { return timeline.Subject(b.Name, b.spec.Name) }
+
+// moments points at the last few of the entries that happened.
+func (b *boot) moments(entries ...wire.Entry) (moments []timeline.Moment) {
+	const few = 6
+	for _, entry := range entries[max(0, len(entries)-few):] {
+		if happened(entry) {
+			moments = append(moments, timeline.Moment{Lane: timeline.LaneOf(entry), Subject: b.subject(), Seq: entry.Seq})
+		}
+	}
+	return moments
+}

@@ -1,0 +1,223 @@
+package model
+
+import (
+	"slices"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
+
+	"probe-conformance/internal/report"
+	"probe-conformance/internal/witness/wire"
+)
+
+// requeue is how long the kubelet may leave a pod alone after it has met a back-off there.
+const requeue = 15 * time.Second
+
+func (b *boot) checkLife() {
+	b.checkLaunchOrder()
+	b.checkKillHasCause()
+	b.probers[wire.Startup].checkFailuresKill()
+	b.probers[wire.Liveness].checkFailuresKill()
+	b.checkGraceful()
+	b.checkGracePeriod()
+	b.checkRestart()
+}
+
+func (b *boot) checkLaunchOrder() {
+	if b.number > 1 {
+		return
+	}
+	for _, sidecar := range b.Requested.InitContainers {
+		if sidecar.Name == b.spec.Name {
+			break
+		}
+		started := endOfTime
+		for _, earlier := range b.boots {
+			if earlier.spec.Name == sidecar.Name {
+				// A sidecar that has ended may have a successor whose journal has not arrived.
+				if started = earliest(started, earlier.mayStart()); earlier.next == nil {
+					started = earliest(started, earlier.last)
+				}
+			}
+		}
+		if sidecar.StartupProbe != nil && started != endOfTime {
+			b.test(LaunchOrder).on(b.moments(b.entries[0])...).never(b.entries[0].Time.Add(b.lead()).Before(started), "launched-early", "ran before %s had passed its startup probe", sidecar.Name)
+		}
+	}
+}
+
+// culprits are the probes that may have reached their failure threshold by the time that the container was stopped.
+func (b *boot) culprits() (culprits []*prober) {
+	for _, role := range []wire.Role{wire.Startup, wire.Liveness} {
+		r := b.probers[role]
+		if failed, _ := r.first(func(a attempt) bool { return a.mayFail }); failed.done.Before(b.stopping().Add(b.lead())) {
+			culprits = append(culprits, r)
+		}
+	}
+	return culprits
+}
+
+// podMayEnd is whether the whole pod may have been on its way out when the container was stopped.
+func (b *boot) podMayEnd() bool {
+	if b.deleted.Before(b.stopping().Add(b.ofReport().excused)) || b.Latest().Status.Reason != "" {
+		return true
+	}
+	// Sidecars are stopped once no other container is left to run.
+	return b.sidecar && b.Requested.RestartPolicy != corev1.RestartPolicyAlways && b.Requested.RestartPolicy != "" &&
+		slices.ContainsFunc(b.boots, func(other *boot) bool {
+			return !other.sidecar && earliest(other.stopping(), timeOf(other.exit)).Before(b.stopping().Add(b.lead()))
+		})
+}
+
+func (b *boot) checkKillHasCause() {
+	if b.stopping() == endOfTime || b.podMayEnd() {
+		return
+	}
+	r := b.probers[wire.Liveness]
+	if !r.exists || b.mayStart().After(b.stopping()) {
+		r = b.probers[wire.Startup]
+	}
+	symptom := "restarted"
+	if probes := r.upTo(b.stopping()); len(probes) > 0 && !probes[len(probes)-1].Passed {
+		symptom = "killed-early"
+	}
+	r.test(Kill).on(b.moments(append(r.upTo(b.stopping()), b.term)...)...).never(len(b.culprits()) == 0, symptom, "was stopped with no cause%s", r.answersBy(b.stopping()))
+}
+
+func (r *prober) checkFailuresKill() {
+	failed, found := r.first(func(a attempt) bool { return a.mustFail })
+	if passed, _ := r.first(func(a attempt) bool { return a.mayPass }); !found || r.role == wire.Startup && passed.at.Before(failed.at) {
+		return
+	}
+	// A terminating pod's probes decide nothing.
+	until := earliest(r.stopping(), r.undisturbed, r.deleted.Add(-r.lead()))
+	if until.Before(failed.done) {
+		return
+	}
+	t := r.test(Kill).on(r.moments(append(r.upTo(until), r.term)...)...)
+	if more := len(r.upTo(until)) - len(r.upTo(failed.at)); more > 0 {
+		t.never(true, "killed-late", "got %s after failing %d in a row, and before any kill", report.Count(more, "more "+string(r.role)+" probe"), r.probe.FailureThreshold)
+		return
+	}
+	// The kubelet may be busy stopping another container of the pod.
+	from := failed.done
+	for _, other := range r.boots {
+		if other != r.boot && other.stopping().Before(until) {
+			from = latest(from, other.last)
+		} else if happened(other.postStart) {
+			from = latest(from, answered(other.postStart))
+		}
+	}
+	t.within(until.Sub(from), r.ofRuntime(), "not-killed", "was left running for %v after it had failed %s in a row", round(until.Sub(failed.done)), report.Count(int(r.probe.FailureThreshold), string(r.role)+" probe"))
+}
+
+func (b *boot) checkGraceful() {
+	if b.next != nil && !happened(b.exit) && !b.disturbed() {
+		b.test(Graceful).on(b.moments(b.preStop, b.next.entries[0])...).never(!happened(b.term), "no-sigterm", "was replaced without getting SIGTERM")
+	}
+	if hooks := b.spec.Lifecycle; hooks != nil && hooks.PreStop != nil && happened(b.term) {
+		// The grace period cuts a slow hook short.
+		shortest, _ := b.gracePeriods()
+		overtaken := b.term.Time.Before(answered(b.preStop)) && answered(b.preStop).Sub(b.preStop.Time) < shortest/2
+		b.test(Graceful).on(b.moments(b.preStop, b.term)...).never(!happened(b.preStop) || overtaken, "prestop-skipped", "got SIGTERM before its preStop hook had finished")
+	}
+}
+
+// gracePeriods are the shortest and the longest that may apply, given what may have had the container stopped.
+func (b *boot) gracePeriods() (shortest, longest time.Duration) {
+	ofPod := seconds(ptr.Deref(b.Requested.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds))
+	var periods []time.Duration
+	for _, r := range b.culprits() {
+		periods = append(periods, seconds(ptr.Deref(r.probe.TerminationGracePeriodSeconds, int64(ofPod/time.Second))))
+	}
+	if len(periods) == 0 || b.podMayEnd() || b.kubeletBefore("1.25") {
+		periods = append(periods, ofPod)
+	}
+	// A deletion can name a period of its own, and a later one a shorter.
+	for _, state := range b.States {
+		if state.DeletionGracePeriodSeconds != nil && state.Container(b.spec.Name).Running() {
+			periods = append(periods, seconds(*state.DeletionGracePeriodSeconds))
+		}
+	}
+	return slices.Min(periods), slices.Max(periods)
+}
+
+func (b *boot) checkGracePeriod() {
+	// The kubelet gives every container at least this long, and a status has whole seconds.
+	const floor, cut = 2 * time.Second, time.Second
+	if !happened(b.term) || happened(b.exit) && b.exit.Time.Sub(b.term.Time) < floor || b.disturbed() {
+		return
+	}
+	shortest, longest := b.gracePeriods()
+	t := b.test(GracePeriod).on(b.moments(b.preStop, b.term)...)
+	t.note(OwnGracePeriod, slices.ContainsFunc(b.culprits(), func(r *prober) bool { return r.probe.TerminationGracePeriodSeconds != nil }))
+	lived := b.last.Sub(b.term.Time)
+	if over := lived - max(longest, floor); over > b.ofSignal().usual || b.over() {
+		t.within(over, b.ofSignal(), "grace-too-long", "still ran %v after SIGTERM, with a grace period of %v", round(lived), longest)
+	}
+	// Sidecars wait for the other containers, and a deleted pod's period is shared, so the time may have gone before SIGTERM.
+	if happened(b.exit) || !b.over() || b.sidecar && b.podMayEnd() {
+		return
+	}
+	killed := endOfTime
+	if end := b.termination(); end != nil && !end.FinishedAt.IsZero() {
+		killed = end.FinishedAt.Add(cut)
+	}
+	if b.next != nil {
+		killed = earliest(killed, b.last.Add(wire.BeatAfterTerm+b.jitter))
+	}
+	t.within(shortest-killed.Sub(b.stopping()), b.ofSignal(), "grace-too-short", "was killed within %v, with a grace period of %v", round(killed.Sub(b.stopping())), shortest)
+}
+
+// policy is what the restart policy makes of the way in which the boot ended.
+func (b *boot) policy() (may, must bool) {
+	policy := b.Requested.RestartPolicy
+	if b.spec.RestartPolicy != nil {
+		policy = corev1.RestartPolicy(*b.spec.RestartPolicy)
+	}
+	switch failed := !happened(b.exit) || b.exit.ExitCode != 0; {
+	case b.sidecar:
+		return true, b.Requested.RestartPolicy == "" || b.Requested.RestartPolicy == corev1.RestartPolicyAlways ||
+			!slices.ContainsFunc(b.boots, func(other *boot) bool { return !other.sidecar && (other.over() || other.stopping() != endOfTime) })
+	case policy == corev1.RestartPolicyNever:
+		return false, false
+	case policy == corev1.RestartPolicyOnFailure:
+		// A failed probe counts as a failure whatever the exit code, unless a back-off has the kubelet forget it.
+		return failed || happened(b.term), failed
+	default:
+		return true, true
+	}
+}
+
+func (b *boot) checkRestart() {
+	t := b.test(Restart)
+	if b.previous != nil && len(b.running()) > 0 && len(b.previous.running()) > 0 {
+		now, before := b.running()[0], b.previous.running()[0]
+		t.on(b.moments(b.entries[0])...).never(now.ContainerID == before.ContainerID, "wrong-status", "was reported with the ID of the container before it")
+	}
+	if running := b.running(); len(running) > 0 {
+		t.on(b.moments(b.entries[0])...).never(running[0].ContainerID != running[len(running)-1].ContainerID, "wrong-status", "was replaced, and restartCount stayed at %d", b.number-1)
+	}
+	if !b.over() {
+		return
+	}
+	may, must := b.policy()
+	if t = t.on(b.moments(b.term, b.exit)...); b.next != nil {
+		t.on(b.moments(b.exit, b.next.entries[0])...).never(!may, "restarted", "was restarted against its restart policy")
+		return
+	}
+	// A status may know of a container whose journal has not arrived.
+	if !must || b.deleted != endOfTime || b.Latest().Status.Reason != "" || b.Latest().Container(b.spec.Name).Boot() > b.number {
+		return
+	}
+	if phase := b.Latest().Status.Phase; phase == corev1.PodFailed || phase == corev1.PodSucceeded {
+		t.never(true, "not-restarted", "was not restarted: the pod ended as %s", phase)
+		return
+	}
+	// The back-off doubles from 10 s to 5 min.
+	backOff := min(10*time.Second<<min(max(0, b.number-2), 5), 5*time.Minute) + requeue
+	if waited := b.end.Sub(b.free(b.last)); waited > backOff {
+		t.within(waited-backOff, b.ofReport(), "not-restarted", "had not been restarted %v after it ended", round(b.end.Sub(b.last)))
+	}
+}

@@ -1,0 +1,122 @@
+package hunt
+
+import (
+	"fmt"
+	"math/rand/v2"
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"probe-conformance/fixtures"
+	"probe-conformance/internal/witness/wire"
+)
+
+// generator draws scenarios for one minor release. Values that repeat in a list are drawn more often.
+type generator struct {
+	*rand.Rand
+	minor uint
+}
+
+// Generate gives the same scenario for the same seed, number and release.
+func Generate(seed uint64, number int, minor uint) Scenario {
+	g := generator{rand.New(rand.NewPCG(seed, uint64(number))), minor}
+	s := Scenario{
+		Seconds:       pick(g, 18, 22, 26, 34),
+		RestartPolicy: pick(g, "", "", "", corev1.RestartPolicyOnFailure, corev1.RestartPolicyNever, corev1.RestartPolicyNever),
+		GracePeriod:   pick[int64](g, 0, 4, 9, 14),
+		Service:       pick(g, "", "", PlainService, PlainService, PublishingUnready),
+	}
+	for i := range pick(g, 1, 1, 1, 2, 2, 3) {
+		s.Containers = append(s.Containers, g.container(fmt.Sprint("c", i), i > 0 && g.sometimes(2) && minor >= sidecarsSince))
+	}
+	for range g.IntN(5) {
+		s.Events = append(s.Events, g.event(s))
+	}
+	if g.sometimes(8) {
+		// A kubelet treats a container as one from before its restart only if it is over 10 s old.
+		s.Seconds = 30
+		s.Events = append(s.Events, Event{At: pick(g, 5, 12, 14), Action: pick(g, RestartKubelet, RestartKubelet, RestartKubelet, RestartRuntime)})
+	}
+	slices.SortStableFunc(s.Events, func(a, b Event) int { return a.At - b.At })
+	return s
+}
+
+func pick[Value any](g generator, values ...Value) Value { return values[g.IntN(len(values))] }
+
+func (g generator) sometimes(oneIn int) bool { return g.IntN(oneIn) == 0 }
+
+func (g generator) container(name string, sidecar bool) Container {
+	c := Container{
+		Name: name, Sidecar: sidecar, IgnoresTerm: g.IntN(5) < 2, TermExitCode: g.IntN(2),
+		PostStart: pick(g, 0, 0, 0, 0, 0, 0, 0, 2), PreStop: pick(g, 0, 0, 0, 0, 0, 1, 3),
+	}
+	for _, role := range fixtures.ProbeRoles {
+		if g.IntN(3) > 0 {
+			c.Probes = append(c.Probes, g.probe(role))
+		}
+	}
+	return c
+}
+
+func (g generator) probe(role wire.Role) Probe {
+	p := Probe{
+		Role: role, Handler: pick(g, wire.HTTP, wire.HTTP, wire.HTTP, wire.HTTPS, wire.TCP, wire.GRPC, wire.Exec),
+		Delay: pick[int32](g, 0, 0, 0, 2, 5), Period: pick[int32](g, 1, 1, 1, 2, 3), Timeout: pick[int32](g, 0, 2, 3), FailureThreshold: pick[int32](g, 0, 1, 2, 5),
+	}
+	if p.Handler == wire.GRPC && g.minor < grpcSince {
+		p.Handler = wire.HTTP
+	}
+	switch {
+	case role == wire.Startup && g.sometimes(3):
+		p.Period = pick[int32](g, 6, 0)
+	case role == wire.Readiness:
+		p.SuccessThreshold = pick[int32](g, 0, 0, 2, 3)
+	}
+	if grace := pick[int64](g, 0, 0, 1, 6); role != wire.Readiness && g.minor >= probeGraceSince {
+		p.GracePeriod = grace
+	}
+	overHTTP := p.Handler == wire.HTTP || p.Handler == wire.HTTPS
+	p.NamedPort, p.HostHeader = g.sometimes(4) && (overHTTP || p.Handler == wire.TCP), g.sometimes(10) && overHTTP
+	if p.Answers = g.answers(p); g.sometimes(2) {
+		p.AfterRestart = g.answers(p)
+	}
+	return p
+}
+
+func (g generator) answers(p Probe) []Answer {
+	if p.Handler == wire.TCP {
+		return []Answer{pick(g, Pass, Pass, Pass, Fail)}
+	}
+	times := func(answer Answer, most int) []Answer { return slices.Repeat([]Answer{answer}, g.IntN(most+1)) }
+	bad := pick(g, Fail, Fail, Fail, Hang)
+	switch shape := g.IntN(6); {
+	case shape == 0:
+		var flapping []Answer
+		for range 4 + g.IntN(12) {
+			flapping = append(flapping, pick(g, Pass, Pass, Slow, Fail, bad))
+		}
+		return flapping
+	case shape == 1, shape == 2 && p.Role == wire.Startup:
+		return append(times(bad, 3), Pass)
+	case shape <= 3:
+		return append(times(Pass, 10), bad)
+	case shape == 4 && p.Role != wire.Liveness && g.sometimes(2):
+		return []Answer{bad}
+	default:
+		return []Answer{pick(g, Pass, Pass, Slow)}
+	}
+}
+
+func (g generator) event(s Scenario) Event {
+	c := pick(g, s.Containers...)
+	e := Event{At: 1 + g.IntN(s.Seconds-8), Action: pick(g, Crash, Crash, Complete, StartPassing, StartFailing, StartFailing, Annotate, Delete, Delete)}
+	if e.Action.onProbe() && len(c.Probes) == 0 {
+		e.Action = Annotate
+	} else if e.Action.onProbe() {
+		e.Role = pick(g, c.Probes...).Role
+	}
+	if e.Action.onContainer() {
+		e.Container = c.Name
+	}
+	return e
+}

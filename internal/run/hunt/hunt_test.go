@@ -1,0 +1,77 @@
+package hunt
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	. "github.com/onsi/gomega"
+	"pgregory.net/rapid"
+
+	"probe-conformance/internal/witness/wire"
+	_ "probe-conformance/tools/seeded"
+)
+
+func anyScenario(t *rapid.T, minor uint) Scenario {
+	return Generate(rapid.Uint64().Draw(t, "seed"), rapid.IntRange(1, 1000).Draw(t, "number"), minor)
+}
+
+func TestAGeneratedScenarioSuitsItsReleaseAndSurvivesItsFile(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		g, minor := NewWithT(t), rapid.UintRange(21, 37).Draw(t, "minor")
+		s := anyScenario(t, minor)
+		needed, _ := s.needs()
+		g.Expect(needed).To(BeNumerically("<=", minor))
+		g.Expect(Parse(s.Encode())).To(Equal(s))
+		g.Expect(slices.Concat(s.Pod().Spec.Containers, s.Pod().Spec.InitContainers)).To(HaveLen(len(s.Containers)))
+	})
+}
+
+func TestASeedDecidesTheScenarios(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(Generate(1, 2, 34)).To(Equal(Generate(1, 2, 34)))
+	g.Expect(Generate(1, 2, 34)).NotTo(Or(Equal(Generate(2, 2, 34)), Equal(Generate(1, 3, 34))))
+}
+
+func TestShrinkingKeepsOnlyWhatMatters(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		s := anyScenario(t, 34)
+		s.Containers[0].Probes = []Probe{{Role: wire.Liveness, Handler: wire.Exec, Delay: 3, Answers: []Answer{Pass, Fail}}}
+		s = s.with(func(s *Scenario) { s.Events = append(s.Events, Event{At: 9, Action: Crash, Container: "c0"}) })
+
+		small := shrink(s, func(s Scenario) bool {
+			c := s.container("c0")
+			return c != nil && len(c.Probes) > 0 && c.Probes[0].Handler == wire.Exec && slices.Contains(s.Events, Event{At: 9, Action: Crash, Container: "c0"})
+		})
+
+		g := NewWithT(t)
+		g.Expect(small.Containers).To(Equal([]Container{{Name: "c0", Probes: []Probe{{Role: wire.Liveness, Handler: wire.Exec, Answers: []Answer{Fail}}}}}))
+		g.Expect(slices.Compact(small.Events)).To(HaveLen(1))
+	})
+}
+
+func TestABadFileIsRefusedByItsLineOrField(t *testing.T) {
+	const good = "seconds: 9\ncontainers:\n- name: app\n  probes:\n  - {role: liveness, handler: http}\nevents:\n- {at: 3, action: crash, container: app}\n"
+	g := NewWithT(t)
+	g.Expect(Parse([]byte("\ufeff" + strings.ReplaceAll(good, "\n", "\r\n")))).To(HaveField("Seconds", 9))
+	for change, want := range map[[2]string]string{
+		{good, ""}:                                  "it is empty",
+		{"seconds: 9", "seconds: 900"}:              "seconds is 900, and must be from 1 to 600",
+		{"handler: http", "handlr: http"}:           "line 5: field handlr not found",
+		{"handler: http", "handler: udp"}:           `containers[0].probes[0].handler is "udp"`,
+		{"http}", "http, successThreshold: 2}"}:     "containers[0].probes[0].successThreshold can be above 1 only for readiness",
+		{"container: app", "container: other"}:      "events[0].container must name one of the containers",
+		{"crash", "start-failing"}:                  "events[0].role must name one of that container's probes",
+		{"name: app", "name: app\n  sidecar: true"}: "one of the containers must not be a sidecar",
+	} {
+		_, err := Parse([]byte(strings.Replace(good, change[0], change[1], 1)))
+		g.Expect(err).To(MatchError(ContainSubstring(want)))
+	}
+}
+
+func TestAScenarioIsRefusedOnAReleaseThatLacksItsFeatures(t *testing.T) {
+	s := Scenario{Containers: []Container{{Sidecar: true}}}
+	g := NewWithT(t)
+	g.Expect(playable(s, "1.24.3")).To(MatchError(ContainSubstring("replay it on 1.29 or newer")))
+	g.Expect(playable(s, "v1.29")).To(Succeed())
+}

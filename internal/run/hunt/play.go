@@ -1,0 +1,193 @@
+package hunt
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/client-go/rest"
+
+	"probe-conformance/fixtures"
+	"probe-conformance/internal/judge"
+	"probe-conformance/internal/judge/match"
+	"probe-conformance/internal/judge/timeline"
+	"probe-conformance/internal/spec/observe"
+	"probe-conformance/internal/target"
+	"probe-conformance/internal/witness/wire"
+)
+
+const (
+	// Starting a pod is most of what a scenario costs a node, and more at once would only make the others noisy.
+	mostLaunching  = 3
+	launchPatience = time.Minute
+	pollInterval   = 200 * time.Millisecond
+	// A restart touches every pod of its node, so another one waits until those have had time to show its effect.
+	restartsApart = 12 * time.Second
+)
+
+// player plays scenarios on a cluster of two workers. Only the second has its kubelet and runtime restarted.
+type player struct {
+	config           *rest.Config
+	target           *target.Target
+	slots, launching chan struct{}
+	played           atomic.Int64
+
+	mu       sync.Mutex
+	restarts []time.Time
+}
+
+// play returns the history of a scenario, or why it is no evidence. It ends early once enough says so of the history until then.
+func (p *player) play(ctx context.Context, s Scenario, enough func(timeline.Record) bool) (timeline.Record, error) {
+	if !acquire(ctx, p.slots) {
+		return timeline.Record{}, ctx.Err()
+	}
+	defer func() { <-p.slots }()
+	options := observe.Options{Target: p.target, Namespace: p.target.Namespace, ID: fmt.Sprint("s", p.played.Add(1)), Patience: 1}
+	session, err := observe.Open(p.config, options, func() {})
+	if err != nil {
+		return timeline.Record{}, err
+	}
+	r := &round{player: p, Session: session, scenario: s, node: p.target.Nodes[0], began: time.Now()}
+	if s.disturbsNode() {
+		r.node = p.target.Nodes[1]
+	}
+	defer r.remove(ctx)
+	if err := r.launch(ctx); err != nil {
+		return timeline.Record{}, err
+	}
+	events := slices.Clone(s.Events)
+	slices.SortStableFunc(events, func(a, b Event) int { return a.At - b.At })
+	for launched, second := time.Now(), 0; second <= s.Seconds && observe.Pause(ctx, time.Until(launched.Add(time.Duration(second)*time.Second))); second++ {
+		for ; len(events) > 0 && events[0].At <= second; events = events[1:] {
+			r.do(ctx, events[0])
+		}
+		if pod := r.Pod(podName); pod.Gone || enough(r.record()) {
+			break
+		}
+	}
+	record := r.record()
+	circumstances := judge.Circumstances{Pods: record.Pods, Deleted: r.deleted, Now: time.Now(), Outage: r.Disrupted(), APIDelay: r.Delay()}
+	if doubt := circumstances.Doubt(match.Finding{Status: match.Overdue}); doubt != "" {
+		return record, errors.New(doubt)
+	}
+	return record, ctx.Err()
+}
+
+func acquire(ctx context.Context, places chan struct{}) bool {
+	select {
+	case places <- struct{}{}:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+// round is one playing of a scenario.
+type round struct {
+	*player
+	*observe.Session
+	scenario Scenario
+	node     target.Node
+	began    time.Time
+	steps    []timeline.Step
+	deleted  []string
+}
+
+const serviceName = "front"
+
+func (r *round) launch(ctx context.Context) error {
+	if !acquire(ctx, r.launching) {
+		return ctx.Err()
+	}
+	defer func() { <-r.launching }()
+	r.began = time.Now()
+	if r.scenario.Service != "" {
+		service := fixtures.Service(serviceName)
+		r.Own(&service.ObjectMeta)
+		service.Spec.Selector[target.SpecLabel], service.Spec.PublishNotReadyAddresses = r.ID, r.scenario.Service == PublishingUnready
+		r.ExpectService(service)
+		if _, err := observe.Create(ctx, r.Session, r.Client.CoreV1().Services(r.Namespace), service); err != nil {
+			return err
+		}
+	}
+	pod := r.scenario.Pod()
+	r.Own(&pod.ObjectMeta)
+	r.target.Adapt(&pod.Spec, r.node)
+	r.Expect(&pod.ObjectMeta, &pod.Spec)
+	if _, err := observe.Create(ctx, r.Session, r.Client.CoreV1().Pods(r.Namespace), pod); err != nil {
+		return err
+	}
+	for len(r.Pod(podName).Journals) == 0 {
+		if time.Since(r.began) > launchPatience || !observe.Pause(ctx, pollInterval) {
+			return errors.New("the pod did not start and report")
+		}
+	}
+	return nil
+}
+
+// do lets an event come to nothing, as when its container is not running. The history shows what did happen.
+func (r *round) do(ctx context.Context, e Event) {
+	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
+	defer cancel()
+	r.steps = append(r.steps, timeline.Step{At: time.Now(), Text: fmt.Sprintf("%s %s %s", e.Action, e.Container, e.Role)})
+	pods, history := r.Client.CoreV1().Pods(r.Namespace), r.Pod(podName)
+	switch status := history.Latest().Container(e.Container); {
+	case e.Action.onContainer() && status.Running():
+		container := history.Container(e.Container)
+		witness := r.Control(r.Namespace, r.FullName(podName), fixtures.ControlPort(&container))
+		if e.Action.onProbe() {
+			_, _ = witness.SetRule(ctx, wire.Rule{Role: e.Role, Boot: status.Boot(), Answers: []wire.Answer{{Fail: e.Action == StartFailing}}})
+		} else {
+			_, _ = witness.Exit(ctx, wire.Exit{Boot: status.Boot(), Code: map[Action]int{Crash: 1}[e.Action]})
+		}
+	case e.Action == Annotate:
+		patch := fmt.Appendf(nil, `{"metadata": {"annotations": {"probe-conformance.invalid/touched": "%d"}}}`, e.At)
+		_, _ = pods.Patch(ctx, r.FullName(podName), types.MergePatchType, patch, metav1.PatchOptions{})
+	case e.Action == Delete:
+		r.deleted = []string{podName}
+		_ = pods.Delete(ctx, r.FullName(podName), metav1.DeleteOptions{})
+	case e.Action.onNode() && r.claimRestart():
+		_, _ = r.node.Run(ctx, "systemctl", "restart", map[Action]string{RestartKubelet: "kubelet", RestartRuntime: "containerd"}[e.Action])
+	}
+}
+
+func (p *player) claimRestart() bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if n := len(p.restarts); n > 0 && time.Since(p.restarts[n-1]) < restartsApart {
+		return false
+	}
+	p.restarts = append(p.restarts, time.Now())
+	return true
+}
+
+func (r *round) record() timeline.Record {
+	record := timeline.Record{Began: r.began, Ended: time.Now(), Steps: slices.Clone(r.steps), Pods: []timeline.Pod{r.Pod(podName)}, Kubelet: r.node.KubeletVersion}
+	if r.scenario.Service != "" {
+		record.Services = []timeline.Service{r.Service(serviceName)}
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, at := range r.restarts {
+		if r.scenario.disturbsNode() && at.After(r.began.Add(-launchPatience)) {
+			record.Restarts = append(record.Restarts, at)
+			record.Steps = append(record.Steps, timeline.Step{At: at, Text: "the node's kubelet or runtime is restarted"})
+		}
+	}
+	return record
+}
+
+// remove ignores errors: whatever stays goes with the cluster.
+func (r *round) remove(ctx context.Context) {
+	defer r.Close()
+	_ = r.Client.CoreV1().Pods(r.Namespace).Delete(ctx, r.FullName(podName), metav1.DeleteOptions{GracePeriodSeconds: new(int64(1))})
+	if r.scenario.Service != "" {
+		_ = r.Client.CoreV1().Services(r.Namespace).Delete(ctx, r.FullName(serviceName), metav1.DeleteOptions{})
+	}
+}

@@ -1,0 +1,115 @@
+package hunt
+
+import (
+	"slices"
+	"sync"
+
+	"probe-conformance/internal/witness/wire"
+)
+
+// edit makes a scenario simpler. It finds its place by name, so that edits can be combined.
+type edit func(*Scenario)
+
+// shrink looks for a simpler scenario that still shows a violation. A try takes as long as its scenario, so the tries of a round
+// run side by side: first each edit alone, and then ever more of those that did no harm.
+func shrink(s Scenario, shows func(Scenario) bool) Scenario {
+	for _, stage := range []func(Scenario) []edit{removals, simplifications} {
+		edits := slices.DeleteFunc(stage(s), func(e edit) bool { return string(s.with(e).Encode()) == string(s.Encode()) })
+		var alone, together []Scenario
+		for _, e := range edits {
+			alone = append(alone, s.with(e))
+		}
+		combined := s
+		for i, harmless := range tryAll(alone, shows) {
+			if next := combined.with(edits[i]); harmless && next.validate() == nil {
+				combined, together = next, append(together, next)
+			}
+		}
+		if len(together) == 0 {
+			continue
+		}
+		s = together[0]
+		for i, harmless := range tryAll(together[1:], shows) {
+			if harmless {
+				s = together[i+1]
+			}
+		}
+	}
+	return s
+}
+
+func tryAll(scenarios []Scenario, shows func(Scenario) bool) []bool {
+	shown := make([]bool, len(scenarios))
+	var tries sync.WaitGroup
+	for i, s := range scenarios {
+		tries.Go(func() { shown[i] = s.validate() == nil && shows(s) })
+	}
+	tries.Wait()
+	return shown
+}
+
+// with also drops the events that the edit has left without an object.
+func (s Scenario) with(e edit) Scenario {
+	s = s.clone()
+	e(&s)
+	s.Events = slices.DeleteFunc(s.Events, func(event Event) bool {
+		c := s.container(event.Container)
+		return event.At > s.Seconds || event.Action.onContainer() && c == nil || event.Action.onProbe() && c.probe(event.Role) == nil
+	})
+	return s
+}
+
+func inContainer(name string, change func(*Container)) edit {
+	return func(s *Scenario) {
+		if c := s.container(name); c != nil {
+			change(c)
+		}
+	}
+}
+
+func inProbe(name string, role wire.Role, change func(*Probe)) edit {
+	return inContainer(name, func(c *Container) {
+		if p := c.probe(role); p != nil {
+			change(p)
+		}
+	})
+}
+
+func removals(s Scenario) (edits []edit) {
+	for _, c := range s.Containers {
+		edits = append(edits, func(s *Scenario) {
+			s.Containers = slices.DeleteFunc(s.Containers, func(other Container) bool { return other.Name == c.Name })
+		})
+	}
+	for _, c := range s.Containers {
+		for _, p := range c.Probes {
+			edits = append(edits, inContainer(c.Name, func(c *Container) {
+				c.Probes = slices.DeleteFunc(c.Probes, func(other Probe) bool { return other.Role == p.Role })
+			}))
+		}
+	}
+	for _, event := range s.Events {
+		edits = append(edits, func(s *Scenario) {
+			s.Events = slices.DeleteFunc(s.Events, func(other Event) bool { return other == event })
+		})
+	}
+	return append(edits, func(s *Scenario) { s.Service = "" })
+}
+
+func simplifications(s Scenario) []edit {
+	edits := []edit{func(s *Scenario) { s.RestartPolicy = "" }, func(s *Scenario) { s.GracePeriod = 0 }}
+	lastOf := func(answers []Answer) []Answer { return answers[max(0, len(answers)-1):] }
+	for _, c := range s.Containers {
+		edits = append(edits,
+			inContainer(c.Name, func(c *Container) { c.PostStart, c.PreStop, c.TermExitCode = 0, 0, 0 }),
+			inContainer(c.Name, func(c *Container) { c.IgnoresTerm = false }))
+		for _, p := range c.Probes {
+			edits = append(edits,
+				inProbe(c.Name, p.Role, func(p *Probe) { p.Handler, p.NamedPort, p.HostHeader = wire.HTTP, false, false }),
+				inProbe(c.Name, p.Role, func(p *Probe) { p.Delay, p.Timeout, p.SuccessThreshold = 0, 0, 0 }),
+				inProbe(c.Name, p.Role, func(p *Probe) { p.GracePeriod = 0 }),
+				inProbe(c.Name, p.Role, func(p *Probe) { p.Answers, p.AfterRestart = lastOf(p.Answers), lastOf(p.AfterRestart) }))
+		}
+	}
+	return edits
+}
