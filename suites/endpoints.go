@@ -3,6 +3,7 @@ package suites
 import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
 
 	. "probe-conformance/fixtures"
 	. "probe-conformance/internal/judge/match"
@@ -114,6 +115,48 @@ var _ = Describe("endpoints", func() {
 			second.TurnReady(ctx)
 			first.TurnUnready(ctx)
 			Eventually(ctx, flow).Should(ReachOnly(second))
+		})
+
+	It("A UDP flow leaves a Service's last pod when that turns unready",
+		Behaviour("endpoints/udp-flow-leaves-last-pod", Observed(lastUDPFix), WithClients, Lasting(35)),
+		func(ctx SpecContext) {
+			web := h.Expose(ctx, Service("web", OverUDP))
+			pod := h.Deploy(ctx, Pod("web", HTTP(Readiness)))
+			flow := web.Traffic(ctx).ControlledBy(pod.Traffic(ctx))
+			Eventually(ctx, pod).Should(BeReady())
+			Eventually(ctx, flow).Should(ReachOnly(pod))
+
+			pod.TurnUnready(ctx)
+			Eventually(ctx, web).Should(List(pod, AsUnready))
+			Eventually(ctx, flow).Should(ReachNobody())
+		})
+
+	It("A pod that its kubelet has ended for good, as by an eviction, is left out when its Service's endpoints are next written",
+		Behaviour("endpoints/ended-pod-leaves", Observed(endedPodFix), Pods(2), Lasting(12)),
+		func(ctx SpecContext) {
+			web := h.Expose(ctx, Service("web"))
+			ended, other := h.DeployPair(ctx, Pod("ended", HTTP(Readiness)), Pod("other", HTTP(Readiness).Answering(Failing)))
+			Eventually(ctx, ended).Should(BeReady())
+			Eventually(ctx, web).Should(List(ended, AsReady))
+
+			ended.Expire(ctx)
+			Eventually(ctx, ended).Should(End(corev1.PodFailed))
+			other.TurnReady(ctx)
+			Eventually(ctx, web).Should(List(other, AsReady))
+			Eventually(ctx, web).Should(Drop(ended))
+		})
+
+	It("An unready pod that ends leaves a Service that publishes unready pods, although nothing else changes",
+		Behaviour("endpoints/ended-unready-pod-leaves", Observed(endedPodFix), Lasting(45)),
+		func(ctx SpecContext) {
+			web := h.Expose(ctx, Service("web", PublishingUnready))
+			pod := h.Deploy(ctx, Pod("web", HTTP(Readiness).Answering(Failing), RestartPolicy(corev1.RestartPolicyNever)))
+			Eventually(ctx, web).Should(ListAtAll(pod))
+			Eventually(ctx, pod).Should(Stay(Unready, 2, Readiness))
+
+			pod.Crash(ctx)
+			Eventually(ctx, pod).Should(End(corev1.PodFailed))
+			Eventually(ctx, web).Should(Drop(pod))
 		})
 
 	It("Session affinity keeps a client on its pod only while that pod is ready",

@@ -71,4 +71,13 @@ var _ = Describe("exec", func() {
 
 			Eventually(ctx, pod).Should(HaveBeenAsked(Readiness, InDirectory(wire.StateDir)))
 		})
+
+	It("The exit code decides even if a command prints far more than the kubelet keeps",
+		Behaviour("exec/large-output", Documented(probeDocs+"#check-mechanisms"), Using(wire.Exec)),
+		func(ctx SpecContext) {
+			pod := h.Deploy(ctx, Pod("web", Exec(Readiness).Answering(Answer{OutputBytes: 1 << 20})))
+			Eventually(ctx, pod).Should(BeReady())
+
+			pod.TurnUnready(ctx, Answer{Fail: true, OutputBytes: 1 << 20})
+		})
 })

@@ -95,4 +95,35 @@ var _ = Describe("sidecars", func() {
 			Eventually(ctx, side.Boot(1)).Should(BeReplaced())
 			Eventually(ctx, side.Boot(2)).Should(BeHeldByStartup(1))
 		})
+
+	It("Deleting a pod stops a sidecar's liveness probes, as it does any other container's",
+		Behaviour("sidecar/liveness-stops-on-termination", Observed(probesCode), WithSidecars, Lasting(14)),
+		func(ctx SpecContext) {
+			pod := h.Deploy(ctx, Pod("web", IgnoringTerm(), Grace(300), Sidecar("side", HTTP(Liveness), HTTP(Readiness))))
+			side := pod.Container("side")
+			Eventually(ctx, side).Should(HaveBeenProbed(1, Liveness))
+
+			pod.Delete(ctx)
+			Eventually(ctx, pod).Should(OutliveTermBy(0))
+			Eventually(ctx, side).Should(StopBeingProbed(Liveness, 3, Readiness))
+		})
+
+	It("Sidecars start one after another, and are stopped in the opposite order, after the main container",
+		Behaviour("sidecar/start-and-stop-in-order", Documented(sidecarDoc+"#sidecar-containers-and-pod-lifecycle"), WithSidecars, Lasting(20)),
+		func(ctx SpecContext) {
+			pod := h.Deploy(ctx, Pod("web", IgnoringTerm(), Grace(300), Sidecar("first", HTTP(Startup).Answering(Failing)), Sidecar("second", HTTP(Startup), IgnoringTerm())))
+			first, second := pod.Container("first"), pod.Container("second")
+			Eventually(ctx, first).Should(BeHeldByStartup(2))
+			Expect(second).To(NeverHaveRun())
+			first.Answer(ctx, Startup, Passing)
+			Eventually(ctx, second).Should(BeLaunchedAfter("first"))
+			Eventually(ctx, pod).Should(BeReady())
+
+			pod.Delete(ctx)
+			Eventually(ctx, pod).Should(OutliveTermBy(2 * time.Second))
+			Expect(second).To(NotHaveBeenStopped())
+			pod.Crash(ctx)
+			Eventually(ctx, second).Should(OutliveTermBy(2 * time.Second))
+			Expect(first).To(NotHaveBeenStopped())
+		})
 })

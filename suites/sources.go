@@ -12,6 +12,7 @@ const (
 	serviceDoc = site + "concepts/services-networking/service/"
 	proxyDocs  = site + "reference/networking/virtual-ips/"
 	deployDocs = site + "concepts/workloads/controllers/deployment/"
+	setDocs    = site + "concepts/workloads/controllers/statefulset/"
 	budgetDocs = site + "tasks/run-application/configure-pdb/"
 	taintDocs  = site + "concepts/scheduling-eviction/taint-and-toleration/"
 	levelDocs  = site + "concepts/security/pod-security-standards/"
@@ -31,5 +32,7 @@ const (
 	proxyCode      = code + "proxy/iptables/proxier.go"
 
 	udpFix      = "https://github.com/kubernetes/kubernetes/pull/127780"
+	lastUDPFix  = "https://github.com/kubernetes/kubernetes/pull/139629"
+	endedPodFix = "https://github.com/kubernetes/kubernetes/pull/110255"
 	queryChange = "https://github.com/kubernetes/kubernetes/pull/25064"
 )

@@ -71,6 +71,16 @@ var _ = Describe("timing", func() {
 			Eventually(ctx, pod.Boot(1)).Should(BeKilledAfter(2, Liveness))
 		})
 
+	It("A startup probe that times out counts as failed, and one that is merely slow does not",
+		Behaviour("timing/startup-timeout", Documented(probeDocs+"#configure-probes"), Lasting(22)),
+		func(ctx SpecContext) {
+			pod := h.Deploy(ctx, Pod("web", HTTP(Startup).Timeout(3).FailureThreshold(3).Answering(Slow(1500*time.Millisecond)), InBoot(1, Startup, Slow(4500*time.Millisecond))))
+
+			Eventually(ctx, pod.Boot(1)).Should(BeKilledBy(Startup))
+			Eventually(ctx, pod.Boot(1)).Should(BeReplaced())
+			Eventually(ctx, pod.Boot(2)).Should(BeStarted())
+		})
+
 	It("Liveness takes failureThreshold failures in a row, and one pass resets the count",
 		Behaviour("timing/liveness-failure-threshold", Documented(probeDocs), Lasting(18)),
 		func(ctx SpecContext) {

@@ -3,6 +3,7 @@ package suites
 import (
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
+	appsv1 "k8s.io/api/apps/v1"
 
 	. "probe-conformance/fixtures"
 	. "probe-conformance/internal/judge/match"
@@ -69,5 +70,18 @@ var _ = Describe("workloads", func() {
 
 			other.TurnUnready(ctx)
 			Eventually(ctx, steady.Evictable).Should(BeFalse(), "the last ready pod may be evicted")
+		})
+
+	It("A StatefulSet makes its next pod only once the one before is ready",
+		Behaviour("workloads/statefulset-waits-for-readiness", Documented(setDocs+"#deployment-and-scaling-guarantees"), Pods(2), Lasting(12)),
+		func(ctx SpecContext) {
+			set := Members()
+			set.Spec.Replicas, set.Spec.PodManagementPolicy = new(int32(2)), appsv1.OrderedReadyPodManagement
+			first := h.LaunchSet(ctx, set)[0]
+			Eventually(ctx, first).Should(Stay(Unready, 3, Readiness))
+			Expect(h.PodNames()).To(ConsistOf("member-0"), "the second pod did not wait for the first")
+
+			first.TurnReady(ctx)
+			Eventually(ctx, h.PodNames).Should(ConsistOf("member-0", "member-1"), "the second pod did not follow the first")
 		})
 })

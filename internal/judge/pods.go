@@ -8,6 +8,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"probe-conformance/internal/judge/timeline"
 	"probe-conformance/internal/witness/wire"
@@ -29,7 +30,8 @@ func PullFailed(waiting *corev1.ContainerStateWaiting, waited time.Duration) boo
 
 // Obstacle is what has befallen a pod that has nothing to do with its probes.
 func Obstacle(pod timeline.PodState, now time.Time) error {
-	if pod.Status.Reason != "" && pod.Status.Phase == corev1.PodFailed {
+	// Only a spec that wants its pod ended gives it so short a deadline.
+	if expired := ptr.Deref(pod.Spec.ActiveDeadlineSeconds, 0) == 1; pod.Status.Reason != "" && pod.Status.Phase == corev1.PodFailed && !expired {
 		return fmt.Errorf("pod %s was stopped (%s): %s", pod.Name, pod.Status.Reason, pod.Status.Message)
 	}
 	if disruption := pod.Condition(corev1.DisruptionTarget); disruption.Status == corev1.ConditionTrue {

@@ -49,7 +49,7 @@ var injected = []Case{
 	admission(Case{Name: "exec-resplit", Summary: "A command's arguments are joined and split again, as by a shell", Catchers: "exec/no-shell"}),
 	admission(Case{
 		Name: "exec-replaced", Summary: "Exec probes are replaced by TCP probes of the pod's first port",
-		Catchers: "exec/exit-codes|(readiness/follows|liveness/restarts-on-failure|startup/gates-other-probes)-exec",
+		Catchers: "exec/(exit-codes|large-output)|(readiness/follows|liveness/restarts-on-failure|startup/gates-other-probes)-exec",
 		Also:     "(sidecar/readiness-counts|termination/readiness-continues)-exec|http/query-by-exec",
 	}),
 	admission(Case{
@@ -77,7 +77,7 @@ var injected = []Case{
 	admission(Case{Name: "delay-dropped", Summary: "initialDelaySeconds is dropped", Catchers: "timing/initial-delay"}),
 	admission(Case{Name: "delay-doubled", Summary: "initialDelaySeconds is doubled", Catchers: "timing/initial-delay"}),
 	admission(Case{Name: "period-doubled", Summary: "periodSeconds is doubled", Catchers: "timing/period|validation/defaults"}),
-	admission(Case{Name: "timeout-raised", Summary: "timeoutSeconds is raised to 30", Catchers: "(http|grpc|exec)/timeout-fails|timing/liveness-timeout"}),
+	admission(Case{Name: "timeout-raised", Summary: "timeoutSeconds is raised to 30", Catchers: "(http|grpc|exec)/timeout-fails|timing/(liveness|startup)-timeout"}),
 	admission(Case{Name: "timeout-doubled", Summary: "timeoutSeconds is doubled", Catchers: "http/timeout-fails|timing/default-timeout"}),
 	admission(Case{Name: "timeout-lowered", Summary: "timeoutSeconds is set to 1", Catchers: "http/timeout-fails|timing/liveness-timeout"}),
 	admission(Case{Name: "probe-grace-dropped", Summary: "A probe's own grace period is dropped", Catchers: "termination/probe-grace-(liveness|startup)"}),
@@ -87,7 +87,7 @@ var injected = []Case{
 	admission(Case{Name: "readiness-gates-dropped", Summary: "Readiness gates are stripped", Catchers: "readiness/gates"}),
 	admission(Case{
 		Name: "sidecars-demoted", Summary: "Sidecars are turned into ordinary containers",
-		Catchers: "sidecar/(startup-holds-later-containers|liveness-restarts-it-alone)", Also: "sidecar/startup-(failure-restarts-it|survives-crashes)",
+		Catchers: "sidecar/(startup-holds-later-containers|liveness-restarts-it-alone|start-and-stop-in-order)", Also: "sidecar/startup-(failure-restarts-it|survives-crashes)",
 	}),
 
 	// What follows from readiness: Services, workloads and events.
@@ -98,6 +98,7 @@ var injected = []Case{
 		Name: "rollout-settings-lost", Summary: "A Deployment's minReadySeconds and maxUnavailable are overridden",
 		Catchers: "workloads/(counts-follow-readiness|rollout-stops-at-unready)",
 	}),
+	admission(Case{Name: "statefulset-unordered", Summary: "A StatefulSet's podManagementPolicy is set to Parallel", Catchers: "workloads/statefulset-waits-for-readiness"}),
 	admission(Case{
 		Name: "workload-status-stuck", Summary: "A policy refuses status updates to Deployments and disruption budgets",
 		Catchers: "workloads/(counts-follow-readiness|budget-counts-ready-pods)",

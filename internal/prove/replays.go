@@ -47,6 +47,18 @@ var replays = []Case{
 		Catchers: "endpoints/udp-flow-moves", Symptom: "stale-traffic",
 	},
 	{
+		Name: "udp-flow-stays-on-last-pod", Summary: "kube-proxy keeps a UDP flow on a Service's last pod after that has turned unready",
+		Issues: []string{"kubernetes/kubernetes#139628"},
+		Bad:    shared, Good: Setup{Version: "1.31.4"},
+		Catchers: "endpoints/udp-flow-leaves-last-pod", Symptom: "stale-traffic",
+	},
+	{
+		Name: "ended-pod-stays-listed", Summary: "A pod that its kubelet has ended stays in the endpoints",
+		Issues: []string{"kubernetes/kubernetes#109414"},
+		Bad:    Setup{Version: "1.23.6"}, Good: Setup{Version: "1.24.3"},
+		Catchers: "endpoints/ended-pod-leaves", Symptom: "stale-endpoint",
+	},
+	{
 		Name: "started-inherited", Summary: "A restarted container inherits `started`, so liveness runs before its startup probe",
 		Issues: []string{"kubernetes/kubernetes#141155"},
 		Bad:    Setup{Version: "1.37.2"}, Good: shared, Compiled: true,

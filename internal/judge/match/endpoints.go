@@ -80,3 +80,19 @@ func ListAtAll(pod PodRef) *Matcher[ServiceView] {
 		return found(Overdue, "stale-endpoint", nil, "Service %s does not list the running pod", v.Service.Name)
 	}}
 }
+
+// Drop waits for a Service that has listed a pod to list it no more, now that the pod has ended.
+func Drop(pod PodRef) *Matcher[ServiceView] {
+	return &Matcher[ServiceView]{Want: "no endpoint for " + pod.Name(), Check: func(v ServiceView) Finding {
+		lists := func(state timeline.ServiceState) bool { return len(state.Endpoints[pod.Name()]) > 0 }
+		if !slices.ContainsFunc(v.Service.States, lists) {
+			return found(Unproven, "", nil, "Service %s has not listed it at all", v.Service.Name)
+		}
+		now := last(v.Service.States)
+		if !lists(now) {
+			return holds
+		}
+		evidence := []timeline.Moment{{Lane: report.LaneEndpoint, Subject: timeline.EndpointSubject(v.Service.Name, pod.Name()), At: now.At}}
+		return found(Overdue, "stale-endpoint", evidence, "Service %s has %v, although the pod is %s", v.Service.Name, now.Endpoints[pod.Name()][0], v.Pods[pod.Name()].Latest().Status.Phase)
+	}}
+}

@@ -56,6 +56,7 @@ func TestPodMatchersOnGoodAndBadHistories(t *testing.T) {
 		{HaveBeenAsked(wire.Liveness, WithTarget("/health"), WithHeader("Accept")), 0, map[string]Status{"BL": Holds, "B": Unproven}},
 		{HaveBeenAsked(wire.Liveness, WithTarget("/health?q")), 0, map[string]Status{"BL": Violated}},
 		{HaveBeenAsked(wire.Liveness, WithHeader("Accept", "*/*")), 0, map[string]Status{"BL": Violated}},
+		{NotHaveBeenStopped(), 0, map[string]Status{"BL": Holds, "BLT": Violated}},
 		{BackOff(), 0, map[string]Status{"BlTX": Unproven, "BlTX_F": Violated, strings.Repeat("BlTX", 5): Violated}},
 	} {
 		for script, want := range c.want {

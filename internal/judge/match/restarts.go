@@ -204,3 +204,13 @@ func BackOff() PodMatcher {
 		}
 	})
 }
+
+// NotHaveBeenStopped is that no SIGTERM has reached the container, which may be one of a terminating pod.
+func NotHaveBeenStopped() PodMatcher {
+	return onPod("it not to have been stopped yet", func(v PodView) Finding {
+		if terms := v.entriesOf(wire.Termed); len(terms) > 0 {
+			return found(Violated, "stopped-early", v.moments(terms...), "%s got SIGTERM", v)
+		}
+		return holds
+	})
+}

@@ -82,6 +82,12 @@ func TestAnEndpointIsStaleOnlyIfItsPodHasChanged(t *testing.T) {
 	g.Expect(List(ref("ready"), AsUnready).Check(listing("ready", AsReady)).Status).To(Equal(Unproven))
 	g.Expect(NeverHaveListedAsReady(ref("never")).Check(listing("never", AsPublishedUnready)).Status).To(Equal(Violated))
 	g.Expect(NeverHaveListedAsReady(ref("never")).Check(listing("never")).Status).To(Equal(Unproven))
+
+	dropped := listing("was", AsReady)
+	g.Expect(Drop(ref("was")).Check(dropped).Status).To(Equal(Overdue))
+	dropped.Service.States = append(dropped.Service.States, timeline.ServiceState{})
+	g.Expect(Drop(ref("was")).Check(dropped).Status).To(Equal(Holds))
+	g.Expect(Drop(ref("was")).Check(listing("was")).Status).To(Equal(Unproven))
 }
 
 func TestARefusalCountsOnlyForTheRightField(t *testing.T) {

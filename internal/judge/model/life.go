@@ -58,9 +58,14 @@ func (b *boot) culprits() (culprits []*prober) {
 	return culprits
 }
 
+// endedByKubelet is whether the pod was evicted, or had a deadline. Such a pod turns unready at once, but gives the reason only at its end.
+func (p *pod) endedByKubelet() bool {
+	return p.Latest().Status.Reason != "" || p.Latest().Spec.ActiveDeadlineSeconds != nil
+}
+
 // podMayEnd is whether the whole pod may have been on its way out when the container was stopped.
 func (b *boot) podMayEnd() bool {
-	if b.deleted.Before(b.stopping().Add(b.ofReport().excused)) || b.Latest().Status.Reason != "" {
+	if b.deleted.Before(b.stopping().Add(b.ofReport().excused)) || b.endedByKubelet() {
 		return true
 	}
 	// Sidecars are stopped once no other container is left to run.
@@ -208,7 +213,7 @@ func (b *boot) checkRestart() {
 		return
 	}
 	// A status may know of a container whose journal has not arrived.
-	if !must || b.deleted != endOfTime || b.Latest().Status.Reason != "" || b.Latest().Container(b.spec.Name).Boot() > b.number {
+	if !must || b.deleted != endOfTime || b.endedByKubelet() || b.Latest().Container(b.spec.Name).Boot() > b.number {
 		return
 	}
 	if phase := b.Latest().Status.Phase; phase == corev1.PodFailed || phase == corev1.PodSucceeded {

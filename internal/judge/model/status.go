@@ -82,7 +82,7 @@ func (b *boot) checkReady() {
 	loosen()
 
 	// A change of the only container's readiness leaves its time in the pod's condition, even if it is soon undone.
-	alone := len(b.Containers()) == 1 && !b.meshed
+	alone := len(b.Containers()) == 1 && !b.meshed && !b.endedByKubelet()
 	var since time.Time
 	for i, s := range b.running() {
 		changed := s.pod.Condition(corev1.ContainersReady).LastTransitionTime.Time
@@ -201,7 +201,7 @@ func (p *pod) checkConditions() {
 		case unready >= 0 && (state.Ready() || containersReady == corev1.ConditionTrue):
 			t.never(true, "became-ready", "was reported ready while its container %s was not", p.Containers()[unready].Name)
 			return
-		case unready < 0 && containersReady != corev1.ConditionTrue && !p.meshed:
+		case unready < 0 && containersReady != corev1.ConditionTrue && !p.meshed && !p.endedByKubelet():
 			t.never(true, "wrong-condition", "had ContainersReady=%s while all its containers were ready", containersReady)
 			return
 		// Others set the gates, and the control plane marks the pods of a lost node, so Ready takes a moment to follow.

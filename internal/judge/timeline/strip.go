@@ -20,7 +20,10 @@ func (r Record) ForModel() Record {
 		for _, state := range pod.States {
 			kept.States = append(kept.States, PodState{At: state.At, Pod: &corev1.Pod{
 				ObjectMeta: metav1.ObjectMeta{DeletionTimestamp: state.DeletionTimestamp, DeletionGracePeriodSeconds: state.DeletionGracePeriodSeconds},
-				Spec:       corev1.PodSpec{ReadinessGates: state.Spec.ReadinessGates, Containers: admitted(state.Spec.Containers), InitContainers: admitted(state.Spec.InitContainers)},
+				Spec: corev1.PodSpec{
+					ReadinessGates: state.Spec.ReadinessGates, ActiveDeadlineSeconds: state.Spec.ActiveDeadlineSeconds,
+					Containers: admitted(state.Spec.Containers), InitContainers: admitted(state.Spec.InitContainers),
+				},
 				Status: corev1.PodStatus{
 					Phase: state.Status.Phase, Reason: state.Status.Reason, Conditions: state.Status.Conditions,
 					ContainerStatuses: statuses(state.Status.ContainerStatuses), InitContainerStatuses: statuses(state.Status.InitContainerStatuses),

@@ -68,6 +68,7 @@ var catalogue = map[string]Mutation{
 	"unready-always-published": {service: func(service *corev1.ServiceSpec) { service.PublishNotReadyAddresses = true }},
 	"unready-never-published":  {service: func(service *corev1.ServiceSpec) { service.PublishNotReadyAddresses = false }},
 	"rollout-settings-lost":    {deployment: loseRolloutSettings},
+	"statefulset-unordered":    {statefulSet: func(set *appsv1.StatefulSetSpec) { set.PodManagementPolicy = appsv1.ParallelPodManagement }},
 	"terminating-unmarked":     {endpoint: unmarkTerminating},
 
 	"endpoints-stuck":       {refused: []Rule{rule("endpointslices.discovery.k8s.io", update), rule("endpoints", update)}},

@@ -13,13 +13,14 @@ import (
 
 // Mutation is one thing that the webhook can do to requests.
 type Mutation struct {
-	pod        func(pod *corev1.PodSpec, sidecarImage string)
-	podUpdate  func(pod, old *corev1.PodSpec)
-	status     func(*corev1.ContainerStatus)
-	service    func(*corev1.ServiceSpec)
-	deployment func(*appsv1.DeploymentSpec)
-	endpoint   func(*discoveryv1.EndpointConditions)
-	refused    []Rule
+	pod         func(pod *corev1.PodSpec, sidecarImage string)
+	podUpdate   func(pod, old *corev1.PodSpec)
+	status      func(*corev1.ContainerStatus)
+	service     func(*corev1.ServiceSpec)
+	deployment  func(*appsv1.DeploymentSpec)
+	statefulSet func(*appsv1.StatefulSetSpec)
+	endpoint    func(*discoveryv1.EndpointConditions)
+	refused     []Rule
 	// mentioning narrows the refusals to objects with this text in them.
 	mentioning string
 }
@@ -57,6 +58,9 @@ func (m Mutation) Rules() []Rule {
 	}
 	if m.deployment != nil {
 		rules = append(rules, rule("deployments.apps", create, update))
+	}
+	if m.statefulSet != nil {
+		rules = append(rules, rule("statefulsets.apps", create))
 	}
 	if m.endpoint != nil {
 		rules = append(rules, rule("endpointslices.discovery.k8s.io", create, update))

@@ -85,6 +85,11 @@ func (h Webhook) admit(m Mutation, request *admissionv1.AdmissionRequest) (*admi
 			m.deployment(&deployment.Spec)
 			return &deployment.Spec
 		})
+	case kind == "StatefulSet" && m.statefulSet != nil:
+		return rewrite(request, "/spec", func(set *appsv1.StatefulSet) *appsv1.StatefulSetSpec {
+			m.statefulSet(&set.Spec)
+			return &set.Spec
+		})
 	case kind == "EndpointSlice" && m.endpoint != nil:
 		return rewrite(request, "/endpoints", func(slice *discoveryv1.EndpointSlice) []discoveryv1.Endpoint {
 			for i := range slice.Endpoints {

@@ -68,7 +68,7 @@ func (e *environment) SetUp(ctx context.Context, r *run.Run) ([]schedule.Cluster
 	if e.options.Replay != nil {
 		r.Console.Target("Replaying a scenario %d times on a new kind cluster (run %s)", replays, r.Report.RunID)
 	} else {
-		r.Console.Target("Hunting for %v with seed %d on a new kind cluster (run %s). Shrinking what is found can take 4 minutes more.", e.options.Duration, e.options.Seed, r.Report.RunID)
+		r.Console.Target("Hunting for %v with seed %d on a new kind cluster (run %s). Shrinking what is found can take some minutes more.", e.options.Duration, e.options.Seed, r.Report.RunID)
 	}
 	clusters, err := e.Clusters.SetUp(ctx, r)
 	if err != nil {
@@ -114,6 +114,13 @@ func (h *hunter) hunt(ctx context.Context, seed uint64, duration time.Duration, 
 		playing.Go(func() {
 			defer func() { <-waiting }()
 			s := Generate(seed, number, minor)
+			if s.disturbsNode() {
+				// Waiting for a finding to be shrunk would hold up the other scenarios.
+				if !h.player.second.TryRLock() {
+					return
+				}
+				defer h.player.second.RUnlock()
+			}
 			record, err := h.player.play(ctx, s, never)
 			for _, f := range h.judge(s, record, err) {
 				h.Console.Step("Scenario %d: %s", number, f.headline())
@@ -160,6 +167,11 @@ func (h *hunter) follow(ctx context.Context, f *finding) {
 	try := func(s Scenario) (timeline.Record, bool, error) {
 		record, err := h.player.play(ctx, s, f.isIn)
 		return record, err == nil && f.isIn(record), err
+	}
+	if f.scenario.disturbsNode() {
+		f.scenario = h.player.asPlayed(f.scenario, f.record)
+		h.player.second.Lock()
+		defer h.player.second.Unlock()
 	}
 	small := shrink(f.scenario, func(s Scenario) bool {
 		_, shown, _ := try(s)

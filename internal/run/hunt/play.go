@@ -38,8 +38,16 @@ type player struct {
 	slots, launching chan struct{}
 	played           atomic.Int64
 
+	// second is shared by generated scenarios, and held by a finding that needs the restarts to come when it says.
+	second sync.RWMutex
+
 	mu       sync.Mutex
-	restarts []time.Time
+	restarts []restart
+}
+
+type restart struct {
+	at     time.Time
+	action Action
 }
 
 // play returns the history of a scenario, or why it is no evidence. It ends early once enough says so of the history until then.
@@ -152,19 +160,41 @@ func (r *round) do(ctx context.Context, e Event) {
 	case e.Action == Delete:
 		r.deleted = []string{podName}
 		_ = pods.Delete(ctx, r.FullName(podName), metav1.DeleteOptions{})
-	case e.Action.onNode() && r.claimRestart():
+	case e.Action.onNode() && r.claimRestart(e.Action):
 		_, _ = r.node.Run(ctx, "systemctl", "restart", map[Action]string{RestartKubelet: "kubelet", RestartRuntime: "containerd"}[e.Action])
 	}
 }
 
-func (p *player) claimRestart() bool {
+func (p *player) claimRestart(action Action) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if n := len(p.restarts); n > 0 && time.Since(p.restarts[n-1]) < restartsApart {
+	if n := len(p.restarts); n > 0 && time.Since(p.restarts[n-1].at) < restartsApart {
 		return false
 	}
-	p.restarts = append(p.restarts, time.Now())
+	p.restarts = append(p.restarts, restart{time.Now(), action})
 	return true
+}
+
+// asPlayed gives a scenario the restarts that its pod really met, which may have been those of others.
+func (p *player) asPlayed(s Scenario, record timeline.Record) Scenario {
+	launched := record.Ended
+	for _, journal := range record.Pods[0].Journals {
+		if at := journal.At(journal.Entries[0]); at.Before(launched) {
+			launched = at
+		}
+	}
+	s = s.with(func(s *Scenario) {
+		s.Events = slices.DeleteFunc(s.Events, func(e Event) bool { return e.Action.onNode() })
+	})
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, r := range p.restarts {
+		if r.at.After(record.Began) && r.at.Before(record.Ended) {
+			s.Events = append(s.Events, Event{At: min(s.Seconds, max(0, int(r.at.Sub(launched).Seconds()))), Action: r.action})
+		}
+	}
+	slices.SortStableFunc(s.Events, func(a, b Event) int { return a.At - b.At })
+	return s
 }
 
 func (r *round) record() timeline.Record {
@@ -174,10 +204,10 @@ func (r *round) record() timeline.Record {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	for _, at := range r.restarts {
-		if r.scenario.disturbsNode() && at.After(r.began.Add(-launchPatience)) {
-			record.Restarts = append(record.Restarts, at)
-			record.Steps = append(record.Steps, timeline.Step{At: at, Text: "the node's kubelet or runtime is restarted"})
+	for _, restart := range r.restarts {
+		if r.scenario.disturbsNode() && restart.at.After(r.began.Add(-launchPatience)) {
+			record.Restarts = append(record.Restarts, restart.at)
+			record.Steps = append(record.Steps, timeline.Step{At: restart.at, Text: "the node: " + string(restart.action)})
 		}
 	}
 	return record

@@ -21,7 +21,7 @@ const (
 	// A handler that loses 10% passes this many probes once in 45 times.
 	probeTries = 36
 	// execTries rule out a loss of 10%. They are waited for only so long.
-	execTries, execPatience = 30, 18 * time.Second
+	execTries, execPatience = 29, 18 * time.Second
 	// moreProbeTries tell one or two chance failures from a fault.
 	moreProbeTries = 80
 	probePatience  = 60 * time.Second
@@ -39,7 +39,7 @@ var (
 // measureProbes waits until the kubelet has made enough probes of the pod to judge by.
 func (b *batch) measureProbes(ctx context.Context, m *member) (paths []report.Path) {
 	enough := probeTries
-	for began := time.Now(); observe.Pause(ctx, pollInterval); {
+	for began := time.Now(); observe.Pause(ctx, pollInterval/2); {
 		overdue := b.expired(began, probePatience) || b.gone(m) != ""
 		// Exec probes take their time on a busy node, so they are counted as far as they have got.
 		overNetwork := func(p report.Path) bool { return p.Variant != string(wire.Exec) }

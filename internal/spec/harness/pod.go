@@ -149,6 +149,12 @@ func (p *Pod) Delete(ctx context.Context) {
 	})
 }
 
+// Expire has the kubelet end the pod and leave it in the API, as an eviction does, but with no strain on the node.
+func (p *Pod) Expire(ctx context.Context) {
+	p.spec.did("setting a deadline on pod %s that has passed", p.name)
+	p.patch(ctx, []byte(`{"spec": {"activeDeadlineSeconds": 1}}`))
+}
+
 // SetCondition sets a condition that a readiness gate waits for.
 func (p *Pod) SetCondition(ctx context.Context, kind corev1.PodConditionType, status corev1.ConditionStatus) {
 	p.spec.did("setting %s=%s on pod %s", kind, status, p.name)

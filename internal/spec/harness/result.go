@@ -2,10 +2,8 @@ package harness
 
 import (
 	"context"
-
 	"fmt"
 	"math"
-
 	"slices"
 	"strings"
 	"time"
@@ -59,6 +57,7 @@ func (s *spec) conclude(ctx context.Context, ginkgoSpec ginkgo.SpecReport) {
 		if deadline, rest, ok := strings.Cut(s.ending.message, "\n"); ok && strings.HasPrefix(deadline, "Timed out after") {
 			s.ending.message, s.ending.finding.Status = rest+"\n"+deadline, match.Overdue
 		}
+		s.ending.step, _, _ = strings.Cut(s.ending.message, "\n")
 	}
 	gravest := s.ending.finding
 	if broken {

@@ -16,8 +16,8 @@ import (
 	"probe-conformance/internal/witness/wire"
 )
 
-// With three backends, the chance that so many connections all miss a stale one is 1 in 10 million.
-const connectionsPerSample = 40
+// With this many for each of the spec's pods, a sample misses a given backend less than once in 150,000 times.
+const connectionsPerPod = 12
 
 // Traffic is fresh connections to the Service's cluster IPs. Over UDP it is one long-lived flow from each client.
 func (svc *Service) Traffic(ctx context.Context) *Sampler {
@@ -40,9 +40,10 @@ func (p *Pod) Traffic(ctx context.Context) *Sampler {
 func (s *spec) connections(template wire.Connect, ips []string, port int) question {
 	return func(ctx context.Context, client *control.Client, once bool) ([]timeline.ClientView, error) {
 		var views []timeline.ClientView
+		pods, _ := s.Snapshot()
 		for _, ip := range ips {
 			connect := template
-			connect.Address, connect.Count = net.JoinHostPort(ip, strconv.Itoa(port)), connectionsPerSample
+			connect.Address, connect.Count = net.JoinHostPort(ip, strconv.Itoa(port)), connectionsPerPod*len(pods)
 			if once {
 				connect.Count = 1
 			}

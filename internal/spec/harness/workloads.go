@@ -38,7 +38,7 @@ func Launch(ctx context.Context, deployment *appsv1.Deployment) (*Deployment, []
 	return &Deployment{spec: s, object: deployment}, s.podsOf(ctx, deployment.Spec.Template, int(*deployment.Spec.Replicas))
 }
 
-// LaunchSet creates a StatefulSet, and returns once all its pods run.
+// LaunchSet creates a StatefulSet, and returns once all its pods run, or if they come in order, the first.
 func LaunchSet(ctx context.Context, set *appsv1.StatefulSet) []*Pod {
 	s := current
 	s.Own(&set.ObjectMeta)
@@ -46,7 +46,16 @@ func LaunchSet(ctx context.Context, set *appsv1.StatefulSet) []*Pod {
 	s.prepareTemplate(set.Spec.Selector, &set.Spec.Template)
 	set.Spec.Template = s.admitted(ctx, set.Spec.Template)
 	create(ctx, s.Client.AppsV1().StatefulSets(s.Namespace), set)
+	if set.Spec.PodManagementPolicy == appsv1.OrderedReadyPodManagement {
+		return s.podsOf(ctx, set.Spec.Template, 1)
+	}
 	return s.podsOf(ctx, set.Spec.Template, int(*set.Spec.Replicas))
+}
+
+// PodNames lists the pods that have been made for the spec so far.
+func PodNames() []string {
+	pods, _ := current.Snapshot()
+	return slices.Sorted(maps.Keys(pods))
 }
 
 func (s *spec) prepareTemplate(selector *metav1.LabelSelector, template *corev1.PodTemplateSpec) {
