@@ -82,4 +82,61 @@ var _ = Describe("kubelet", func() {
 			pod.Boot(1).Crash(ctx)
 			Eventually(ctx, pod.Boot(1)).Should(BeReplaced())
 		})
+
+	It("A container that ended while the kubelet was down is restarted, and has to earn readiness anew",
+		Behaviour("kubelet/crash-while-down", Documented(podDocs+"#restart-policy"), OnTaintedNode, Lasting(15)),
+		func(ctx SpecContext) {
+			node := h.HeldNode()
+			pod := h.Deploy(ctx, Pod("web", HTTP(Readiness), InBoot(2, Readiness, Failing), node.Hosting()))
+			Eventually(ctx, pod).Should(BeReady())
+
+			node.StopKubelet(ctx)
+			node.Kill(ctx, pod)
+			node.StartKubelet(ctx)
+			Eventually(ctx, pod.Boot(1)).Should(BeReplaced())
+			Eventually(ctx, pod.Boot(2)).Should(BeUnready())
+			Eventually(ctx, pod.Boot(2)).Should(Stay(Unready, 3, Readiness))
+			pod.Boot(2).TurnReady(ctx)
+		})
+
+	It("A restart of the runtime restarts no container, and probes go on deciding readiness",
+		Behaviour("kubelet/runtime-restart-keeps-pod", Observed(probesCode), OnTaintedNode, Lasting(15)),
+		func(ctx SpecContext) {
+			node := h.HeldNode()
+			pod := h.Deploy(ctx, Pod("web", HTTP(Liveness), HTTP(Readiness), node.Hosting()))
+			Eventually(ctx, pod).Should(BeReady())
+
+			node.RestartRuntime(ctx)
+			Eventually(ctx, pod).Should(Survive(5, Liveness))
+			pod.TurnUnready(ctx)
+			pod.TurnReady(ctx)
+		})
+
+	It("A kubelet that cannot reach the API server goes on probing, and restarts a container that fails",
+		Behaviour("kubelet/probes-go-on-without-api", Documented(probeDocs+"#liveness-probe"), OnTaintedNode, Lasting(25)),
+		func(ctx SpecContext) {
+			node := h.HeldNode()
+			pod := h.Deploy(ctx, Pod("web", HTTP(Liveness), InBoot(1, Liveness, FailingAfter(6)...), node.Hosting()))
+
+			node.Disconnect(ctx)
+			Eventually(ctx, pod.Boot(1)).Should(BeKilledBy(Liveness))
+			node.Reconnect(ctx)
+			Eventually(ctx, pod.Boot(1)).Should(BeReplaced())
+		})
+
+	It("When a lost node comes back, its healthy pods turn ready again and rejoin their Services, with no restart",
+		Behaviour("kubelet/return-restores-readiness", Documented(podDocs+"#pod-conditions"), OnTaintedNode, Lasting(75)),
+		func(ctx SpecContext) {
+			node, web := h.HeldNode(), h.Expose(ctx, Service("web"))
+			pod := h.Deploy(ctx, Pod("web", HTTP(Readiness), node.Hosting()))
+			Eventually(ctx, pod).Should(BeReady())
+
+			node.Disconnect(ctx)
+			node.AwaitLoss(ctx)
+			Eventually(ctx, pod).Should(BeMarkedUnready())
+
+			node.Reconnect(ctx)
+			Eventually(ctx, pod).Within(h.LongPatience()).Should(And(BeReady(), NeverHaveRestarted()))
+			Eventually(ctx, web).Should(List(pod, AsReady))
+		})
 })

@@ -106,10 +106,19 @@ var injected = []Case{
 	admission(Case{Name: "events-refused", Summary: "A policy refuses the events about probes", Catchers: "events/(unhealthy|killing)"}),
 
 	// A kubelet that reports wrongly. The specs of the second case do not look at what it alters, so only the model can catch it.
-	admission(Case{Name: "status-always-ready", Summary: "Status updates call every running container ready", Catchers: "readiness/one-container-decides"}),
+	admission(Case{Name: "status-always-ready", Summary: "Status updates call every running container ready", Catchers: "readiness/one-container-decides|pod/(static|host-network)"}),
 	admission(Case{Name: "status-always-started", Summary: "Status updates call every running container started", Catchers: "startup/failure-ends-never-pod"}),
 
 	// These also run specs that hold a node, and so take turns.
+	admission(Case{
+		Name: "status-ready-after-restart", Summary: "Status updates call every restarted container ready",
+		Catchers: "kubelet/crash-while-down|pod/(image-update|new-sandbox)-resets-readiness",
+	}),
+	admission(Case{
+		Name: "status-never-recovers", Summary: "A pod that was marked unready with its node stays so", Issues: []string{"kubernetes/kubernetes#84931", "kubernetes/kubernetes#120256"},
+		Catchers: "kubelet/return-restores-readiness",
+	}),
+	admission(Case{Name: "resize-restarts", Summary: "Every container is set to restart when it is resized", Catchers: "pod/resize-keeps-probes"}),
 	admission(Case{
 		Name: "unready-always-published", Summary: "publishNotReadyAddresses is forced on",
 		// A UDP flow is no catcher: kube-proxy ends flows to a pod that is not serving, published or not, so they drift to the ready one.
@@ -127,7 +136,7 @@ var injected = []Case{
 	}),
 	admission(Case{
 		Name: "liveness-dropped", Summary: "Liveness probes are dropped",
-		Catchers: "liveness/(restarts-on-failure-http|independent-of-readiness)", Also: "node/blackholed-liveness",
+		Catchers: "liveness/(restarts-on-failure-http|independent-of-readiness)|kubelet/probes-go-on-without-api", Also: "node/blackholed-liveness",
 	}),
 	admission(Case{
 		Name: "restart-never", Summary: "restartPolicy is set to Never",
@@ -142,6 +151,10 @@ var injected = []Case{
 	{
 		Name: "runtime-loses-sigkill", Summary: "The runtime sends SIGCONT where it is asked for SIGKILL", Fault: faults.Signal(9, 18),
 		Catchers: "termination/probe-grace-liveness",
+	},
+	{
+		Name: "runtime-restart-kills", Summary: "containerd takes its containers with it when it is restarted", Fault: faults.KillingRuntime(),
+		Catchers: "kubelet/runtime-restart-keeps-pod",
 	},
 	{
 		Name: "kubelet-cannot-reach-pods", Summary: "A node's own TCP to its pods is dropped", Fault: faults.Drop("", "OUTPUT -d $PODS -p tcp"), Blunt: true,

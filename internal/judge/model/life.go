@@ -68,6 +68,11 @@ func (b *boot) podMayEnd() bool {
 	if b.deleted.Before(b.stopping().Add(b.ofReport().excused)) || b.endedByKubelet() {
 		return true
 	}
+	if slices.ContainsFunc(b.record.Stops, func(at time.Time) bool {
+		return b.onNode(at).After(b.began) && b.onNode(at).Before(b.stopping().Add(b.lead()))
+	}) {
+		return true
+	}
 	// Sidecars are stopped once no other container is left to run.
 	return b.sidecar && b.Requested.RestartPolicy != corev1.RestartPolicyAlways && b.Requested.RestartPolicy != "" &&
 		slices.ContainsFunc(b.boots, func(other *boot) bool {

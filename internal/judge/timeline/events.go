@@ -26,8 +26,10 @@ type Record struct {
 	Ended time.Time
 	// Kubelet is the version of the pods' kubelet, or empty if nodes may not be read.
 	Kubelet string
-	// Restarts are when the kubelet or the runtime was stopped on purpose.
+	// Restarts are when the kubelet or the runtime was stopped, or cut off, on purpose.
 	Restarts []time.Time
+	// Stops are when the kubelet was given a cause to stop the containers, such as a new image.
+	Stops []time.Time
 	// Blackholed is whether the node's own connections to its pods were dropped on purpose.
 	Blackholed bool
 }

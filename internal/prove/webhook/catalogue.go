@@ -60,8 +60,14 @@ var catalogue = map[string]Mutation{
 	"restart-never":           eachPod(func(pod *corev1.PodSpec) { pod.RestartPolicy = corev1.RestartPolicyNever }),
 	"readiness-gates-dropped": eachPod(func(pod *corev1.PodSpec) { pod.ReadinessGates = nil }),
 	"sidecars-demoted":        eachPod(demoteSidecars),
-	"status-always-started":   {status: func(s *corev1.ContainerStatus) { s.Started = new(s.State.Running != nil) }},
-	"status-always-ready":     {status: func(s *corev1.ContainerStatus) { s.Ready = s.State.Running != nil }},
+	"resize-restarts": eachContainer(func(c *corev1.Container) {
+		c.ResizePolicy = []corev1.ContainerResizePolicy{{ResourceName: corev1.ResourceCPU, RestartPolicy: corev1.RestartContainer}}
+	}),
+
+	"status-always-started":      eachStatus(func(s *corev1.ContainerStatus) { s.Started = new(s.State.Running != nil) }),
+	"status-always-ready":        eachStatus(func(s *corev1.ContainerStatus) { s.Ready = s.State.Running != nil }),
+	"status-ready-after-restart": eachStatus(func(s *corev1.ContainerStatus) { s.Ready = s.Ready || s.RestartCount > 0 && s.State.Running != nil }),
+	"status-never-recovers":      {status: stayMarkedUnready},
 
 	"invalid-probes-repaired": {pod: repairProbes, podUpdate: repairUpdate},
 
@@ -91,6 +97,24 @@ func eachContainer(edit func(*corev1.Container)) Mutation {
 			edit(c)
 		}
 	}}
+}
+
+func eachStatus(edit func(*corev1.ContainerStatus)) Mutation {
+	return Mutation{status: func(status, _ *corev1.PodStatus) {
+		for i := range status.ContainerStatuses {
+			edit(&status.ContainerStatuses[i])
+		}
+	}}
+}
+
+// stayMarkedUnready keeps the conditions of a pod that the control plane has marked unready while its containers were ready.
+func stayMarkedUnready(status, old *corev1.PodStatus) {
+	isTrue := func(kind corev1.PodConditionType) bool {
+		return slices.ContainsFunc(old.Conditions, func(c corev1.PodCondition) bool { return c.Type == kind && c.Status == corev1.ConditionTrue })
+	}
+	if isTrue(corev1.ContainersReady) && !isTrue(corev1.PodReady) {
+		status.Conditions = old.Conditions
+	}
 }
 
 func eachProbe(edit func(slot)) Mutation {

@@ -25,7 +25,7 @@ func mesh(flaw proxy.Flaw) Mutation {
 		config := proxy.Config{Flaw: flaw, Targets: map[string]proxy.Target{}}
 		for s := range probes(pod) {
 			target, ok := targetOf(s)
-			if !ok {
+			if !ok || pod.HostNetwork {
 				continue
 			}
 			rewritten := &corev1.HTTPGetAction{

@@ -15,7 +15,7 @@ import (
 type Mutation struct {
 	pod         func(pod *corev1.PodSpec, sidecarImage string)
 	podUpdate   func(pod, old *corev1.PodSpec)
-	status      func(*corev1.ContainerStatus)
+	status      func(status, old *corev1.PodStatus)
 	service     func(*corev1.ServiceSpec)
 	deployment  func(*appsv1.DeploymentSpec)
 	statefulSet func(*appsv1.StatefulSetSpec)

@@ -56,24 +56,26 @@ func (h Webhook) admit(m Mutation, request *admissionv1.AdmissionRequest) (*admi
 		return refuse("refused by policy"), nil
 	case kind == "Pod" && request.Operation == admissionv1.Create && m.pod != nil:
 		return rewrite(request, "/spec", func(pod *corev1.Pod) *corev1.PodSpec {
-			m.pod(&pod.Spec, h.SidecarImage)
+			// A mirror pod only shows what a kubelet runs from a file.
+			if _, mirror := pod.Annotations[corev1.MirrorPodAnnotationKey]; !mirror {
+				m.pod(&pod.Spec, h.SidecarImage)
+			}
 			return &pod.Spec
 		})
-	case kind == "Pod" && request.Operation == admissionv1.Update && m.podUpdate != nil:
+	case kind == "Pod" && request.Operation == admissionv1.Update && (m.podUpdate != nil || m.status != nil):
 		var old corev1.Pod
 		if err := json.Unmarshal(request.OldObject.Raw, &old); err != nil {
 			return nil, fmt.Errorf("reading the old Pod: %w", err)
 		}
+		if m.status != nil {
+			return rewrite(request, "/status", func(pod *corev1.Pod) *corev1.PodStatus {
+				m.status(&pod.Status, &old.Status)
+				return &pod.Status
+			})
+		}
 		return rewrite(request, "/spec", func(pod *corev1.Pod) *corev1.PodSpec {
 			m.podUpdate(&pod.Spec, &old.Spec)
 			return &pod.Spec
-		})
-	case kind == "Pod" && m.status != nil:
-		return rewrite(request, "/status", func(pod *corev1.Pod) *corev1.PodStatus {
-			for i := range pod.Status.ContainerStatuses {
-				m.status(&pod.Status.ContainerStatuses[i])
-			}
-			return &pod.Status
 		})
 	case kind == "Service" && m.service != nil:
 		return rewrite(request, "/spec", func(service *corev1.Service) *corev1.ServiceSpec {

@@ -32,10 +32,7 @@ func DeployAll(ctx context.Context, pods ...*corev1.Pod) []*Pod {
 	var names []string
 	for _, pod := range pods {
 		names = append(names, pod.Name)
-		s.Own(&pod.ObjectMeta)
-		s.adapt(&pod.Spec)
-		s.Expect(&pod.ObjectMeta, &pod.Spec)
-		s.shape(&pod.ObjectMeta, &pod.Spec)
+		s.prepare(pod)
 		create(ctx, s.Client.CoreV1().Pods(s.Namespace), pod)
 	}
 	s.awaitLaunch(ctx, len(pods), func(pod timeline.Pod) bool { return slices.Contains(names, pod.Name) })
@@ -44,6 +41,13 @@ func DeployAll(ctx context.Context, pods ...*corev1.Pod) []*Pod {
 		deployed = append(deployed, s.pod(name))
 	}
 	return deployed
+}
+
+func (s *spec) prepare(pod *corev1.Pod) {
+	s.Own(&pod.ObjectMeta)
+	s.adapt(&pod.Spec)
+	s.Expect(&pod.ObjectMeta, &pod.Spec)
+	s.shape(&pod.ObjectMeta, &pod.Spec)
 }
 
 // shape comes after the recorder has seen the pod, since behaviour is judged by the pod as the spec wrote it.

@@ -126,9 +126,36 @@ func (n *Node) startKubelet(ctx context.Context) error {
 	if err := n.ops.Kubelet(ctx, "start"); err != nil {
 		return err
 	}
-	return n.await(ctx, func(node *corev1.Node) bool {
-		return target.NodeReady(node) && !target.HasTaint(node, corev1.TaintNodeUnreachable) && !target.HasTaint(node, corev1.TaintNodeNotReady)
-	})
+	return n.await(ctx, takesPods)
+}
+
+func takesPods(node *corev1.Node) bool {
+	return target.NodeReady(node) && !target.HasTaint(node, corev1.TaintNodeUnreachable) && !target.HasTaint(node, corev1.TaintNodeNotReady)
+}
+
+// toAPIServer resets connections, so that the kubelet knows at once when it can make a new one.
+const toAPIServer = "OUTPUT -p tcp --dport 6443 -j REJECT --reject-with tcp-reset"
+
+// Disconnect cuts the kubelet off from the API server. Logs that are being followed go on.
+func (n *Node) Disconnect(ctx context.Context) {
+	n.spec.did("cutting the node off from the API server")
+	n.spec.restarts = append(n.spec.restarts, time.Now())
+	restore("reconnecting the node", n.reconnect)
+	must(n.script(ctx, "iptables -w -I $1; ip6tables -w -I $1", toAPIServer), "disconnecting the node")
+}
+
+// Reconnect returns once the node is ready.
+func (n *Node) Reconnect(ctx context.Context) {
+	n.spec.did("reconnecting the node")
+	must(n.reconnect(ctx), "reconnecting the node")
+	n.spec.restarts = append(n.spec.restarts, time.Now())
+}
+
+func (n *Node) reconnect(ctx context.Context) error {
+	if err := n.script(ctx, `for tool in iptables ip6tables; do ! $tool -w -C $1 2>/dev/null || $tool -w -D $1; done`, toAPIServer); err != nil {
+		return err
+	}
+	return n.await(ctx, takesPods)
 }
 
 // VerifyBlackhole makes sure that packets from the node to the pod are really lost.

@@ -155,6 +155,20 @@ func (p *Pod) Expire(ctx context.Context) {
 	p.patch(ctx, []byte(`{"spec": {"activeDeadlineSeconds": 1}}`))
 }
 
+// Resize changes the container's request for CPU in place.
+func (p *Pod) Resize(ctx context.Context, cpu string) {
+	p.spec.did("resizing %s to %s of CPU", p.describe(), cpu)
+	p.patch(ctx, fmt.Appendf(nil, `{"spec": {"containers": [{"name": %q, "resources": {"requests": {"cpu": %q}}}]}}`, p.container, cpu), "resize")
+}
+
+// RequestedCPU is what the container's status says that it has.
+func (p *Pod) RequestedCPU() string {
+	if resources := p.history().Latest().Container(p.container).Resources; resources != nil {
+		return resources.Requests.Cpu().String()
+	}
+	return ""
+}
+
 // SetCondition sets a condition that a readiness gate waits for.
 func (p *Pod) SetCondition(ctx context.Context, kind corev1.PodConditionType, status corev1.ConditionStatus) {
 	p.spec.did("setting %s=%s on pod %s", kind, status, p.name)

@@ -76,7 +76,7 @@ func (s *spec) conclude(ctx context.Context, ginkgoSpec ginkgo.SpecReport) {
 
 // context is what the model needs to know beyond the histories.
 func (s *spec) context() timeline.Record {
-	return timeline.Record{Began: s.began, Kubelet: s.node.KubeletVersion, Restarts: s.restarts, Blackholed: s.node.Role == target.Blackholed}
+	return timeline.Record{Began: s.began, Kubelet: s.node.KubeletVersion, Restarts: s.restarts, Stops: s.stops, Blackholed: s.node.Role == target.Blackholed}
 }
 
 func (s *spec) circumstances(ctx context.Context) judge.Circumstances {

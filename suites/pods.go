@@ -1,0 +1,77 @@
+package suites
+
+import (
+	"context"
+
+	. "github.com/onsi/ginkgo/v2"
+	. "github.com/onsi/gomega"
+	corev1 "k8s.io/api/core/v1"
+
+	. "probe-conformance/fixtures"
+	. "probe-conformance/internal/judge/match"
+	. "probe-conformance/internal/spec/declare"
+	h "probe-conformance/internal/spec/harness"
+)
+
+// These hold a node, since they take its ports or its files, or need rights that the gate does not ask for.
+var _ = Describe("pods", func() {
+	It("A pod on the host's network is probed at the node's address, and its readiness follows",
+		Behaviour("pod/host-network", Documented(probeDocs+"#http-probes"), Privileged, OnTaintedNode),
+		func(ctx SpecContext) {
+			onHost := Edit(func(pod *corev1.PodSpec, _ *corev1.Container) { pod.HostNetwork = true })
+			pod := h.Deploy(ctx, Pod("web", HTTP(Readiness), onHost, h.HeldNode().Hosting()))
+			Eventually(ctx, pod).Should(BeReady())
+			Expect(pod).To(HaveBeenAsked(Readiness, AtAddress(pod.IP())))
+
+			pod.TurnUnready(ctx)
+		})
+
+	It("A static pod is probed like any other, and its mirror pod shows the results",
+		Behaviour("pod/static", Documented(site+"tasks/configure-pod-container/static-pod/"), OnTaintedNode, Lasting(15)),
+		func(ctx SpecContext) {
+			pod := h.HeldNode().DeployStatic(ctx, Pod("web", HTTP(Liveness), HTTP(Readiness), h.HeldNode().Hosting()))
+			Eventually(ctx, pod).Should(BeReady())
+			pod.TurnUnready(ctx)
+
+			pod.Boot(1).Answer(ctx, Liveness, Failing)
+			Eventually(ctx, pod.Boot(1)).Should(BeKilledBy(Liveness))
+			Eventually(ctx, pod.Boot(1)).Should(BeReplaced())
+		})
+
+	It("A container that is resized in place stays ready, and is neither restarted nor given its startup probe again",
+		Behaviour("pod/resize-keeps-probes", Documented(site+"tasks/configure-pod-container/resize-container-resources/"),
+			Since("1.33", "resizing in place"), OnTaintedNode, Lasting(12)),
+		func(ctx SpecContext) {
+			pod := h.Deploy(ctx, Pod("web", HTTP(Startup), HTTP(Readiness), h.HeldNode().Hosting()))
+			Eventually(ctx, pod).Should(BeReady())
+
+			pod.Resize(ctx, "100m")
+			Eventually(ctx, pod.RequestedCPU).Should(Equal("100m"), "the resize did not take effect")
+			Eventually(ctx, pod).Should(Survive(3, Readiness))
+			Expect(pod).To(And(HaveStayedReady(), HavePassedOnce(Startup)))
+		})
+
+	for _, cause := range []struct {
+		id, text, source string
+		replace          func(*h.Node, context.Context, *h.Pod)
+	}{
+		{"pod/image-update-resets-readiness", "whose image is updated", site + "concepts/workloads/pods/#pod-update-and-replacement", (*h.Node).UpdateImage},
+		{"pod/new-sandbox-resets-readiness", "whose sandbox is lost", podDocs + "#pod-has-network", (*h.Node).KillSandbox},
+	} {
+		It("A container "+cause.text+" is replaced, and the new one gets traffic only once it has passed its own readiness probe",
+			Behaviour(cause.id, Documented(cause.source), OnTaintedNode, WithClients, Lasting(18)),
+			func(ctx SpecContext) {
+				node, web := h.HeldNode(), h.Expose(ctx, Service("web"))
+				pod := h.Deploy(ctx, Pod("web", HTTP(Readiness), InBoot(2, Readiness, Failing), node.Hosting()))
+				Eventually(ctx, pod).Should(BeReady())
+
+				cause.replace(node, ctx, pod)
+				Eventually(ctx, pod.Boot(2)).Should(HaveFailed(2, Readiness))
+				Eventually(ctx, pod.Boot(2)).Should(NeverHaveBeenReady())
+				Eventually(ctx, web).Should(List(pod, AsUnready))
+
+				pod.Boot(2).TurnReady(ctx)
+				Eventually(ctx, web.Traffic(ctx)).Should(ReachOnly(pod))
+			})
+	}
+})
