@@ -15,7 +15,7 @@ PLATFORMS       := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 # $(call switch,flag,VARIABLE) passes a flag that has no value.
 option = $(if $(value $2),--$1='$(subst ','\'',$(value $2))')
 switch = $(if $(filter-out 0 false no,$(value $2)),--$1)
-unexport SCENARIOS FOCUS SKIP REPORT_DIR
+unexport POST_CREATE SCENARIOS FOCUS SKIP REPORT_DIR
 RUN_FLAGS = $(call option,focus,FOCUS) $(call option,skip,SKIP) $(call option,report-dir,REPORT_DIR) $(call switch,strict,STRICT)
 
 .DEFAULT_GOAL := build
@@ -28,8 +28,8 @@ help: ## List the targets
 announce:
 	@echo "Building the suite, to run it on new kind clusters. The first build takes about 7 minutes on two cores, and later ones seconds."
 
-e2e: announce build ## Run the suite on new kind clusters [K8S= FOCUS= SKIP= CONFIG= KEEP=1 STRICT=1 REPORT_DIR= NODE_IMAGE= ARGS=]
-	@exec $(BIN) e2e $(call option,k8s,K8S) $(call option,config,CONFIG) $(call option,node-image,NODE_IMAGE) $(call switch,keep,KEEP) $(RUN_FLAGS) $(value ARGS)
+e2e: announce build ## Run the suite on new kind clusters [K8S= FOCUS= SKIP= CONFIG= POST_CREATE= KEEP=1 STRICT=1 REPORT_DIR= NODE_IMAGE= ARGS=]
+	@exec $(BIN) e2e $(call option,k8s,K8S) $(call option,config,CONFIG) $(call option,post-create,POST_CREATE) $(call option,node-image,NODE_IMAGE) $(call switch,keep,KEEP) $(RUN_FLAGS) $(value ARGS)
 
 hunt: build ## Hunt for bugs with generated pods on a new kind cluster, or replay one [K8S= SEED= DURATION=10m REPLAY= STRICT=1 REPORT_DIR= ARGS=]
 	@exec $(BIN) hunt $(call option,k8s,K8S) $(call option,seed,SEED) $(call option,duration,DURATION) $(call option,replay,REPLAY) $(call option,report-dir,REPORT_DIR) $(call switch,strict,STRICT) $(value ARGS)

@@ -189,4 +189,34 @@ var _ = Describe("endpoints", func() {
 			pod.TurnUnready(ctx)
 			Eventually(ctx, traffic).Should(ReachNobody())
 		})
+
+	It("A node port moves its traffic off a pod that turns unready, to one on another node",
+		Behaviour("endpoints/node-port", Documented(serviceDoc+"#type-nodeport"), OnTaintedNode, WithClients, Pods(2), Lasting(12)),
+		func(ctx SpecContext) {
+			web := h.Expose(ctx, Service("web", OnNodePort))
+			near, far := h.DeployPair(ctx, Pod("near", HTTP(Readiness), h.HeldNode().Hosting()), Pod("far"))
+			traffic := web.NodePortTraffic(ctx, near)
+			Eventually(ctx, near).Should(BeReady())
+			Eventually(ctx, traffic).Should(ReachOnly(near, far))
+
+			near.TurnUnready(ctx)
+			Eventually(ctx, traffic).Should(ReachOnly(far))
+		})
+
+	It("Under the Local traffic policy, a node whose own pod is unready sends nothing to a ready one elsewhere",
+		Behaviour("endpoints/local-policy", Documented(proxyDocs+"#internal-traffic-policy"), Since("1.22", "internalTrafficPolicy"), OnTaintedNode, WithClients, Pods(3), Lasting(15)),
+		func(ctx SpecContext) {
+			node, web := h.HeldNode(), h.Expose(ctx, Service("web", NodeLocal))
+			client := Pod("client", node.Hosting())
+			client.Labels["app"] = "client"
+			pods := h.DeployAll(ctx, client, Pod("near", HTTP(Readiness), node.Hosting()), Pod("far"))
+			near, far := pods[1], pods[2]
+			traffic := web.Traffic(ctx).OnlyFrom(pods[0]).ControlledBy(far.Traffic(ctx))
+			Eventually(ctx, near).Should(BeReady())
+			Eventually(ctx, web).Should(List(far, AsReady))
+			Eventually(ctx, traffic).Should(ReachOnly(near))
+
+			near.TurnUnready(ctx)
+			Eventually(ctx, traffic).Should(ReachNobody())
+		})
 })

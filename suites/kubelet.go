@@ -107,7 +107,7 @@ var _ = Describe("kubelet", func() {
 			Eventually(ctx, pod).Should(BeReady())
 
 			node.RestartRuntime(ctx)
-			Eventually(ctx, pod).Should(Survive(5, Liveness))
+			Eventually(ctx, pod).Should(Outlast(5, Liveness))
 			pod.TurnUnready(ctx)
 			pod.TurnReady(ctx)
 		})

@@ -51,6 +51,19 @@ var _ = Describe("pods", func() {
 			Expect(pod).To(And(HaveStayedReady(), HavePassedOnce(Startup)))
 		})
 
+	It("A new pod under an old name, on the same node, inherits neither started nor ready",
+		Behaviour("pod/old-name-inherits-nothing", Documented(podDocs+"#pod-lifetime"), OnTaintedNode, Lasting(14)),
+		func(ctx SpecContext) {
+			node := h.HeldNode()
+			pod := h.Deploy(ctx, Pod("web", HTTP(Startup), HTTP(Readiness), node.Hosting()))
+			Eventually(ctx, pod).Should(BeReady())
+
+			pod = pod.Replace(ctx, HTTP(Startup).Answering(Failing), HTTP(Readiness).Answering(Failing), node.Hosting())
+			Eventually(ctx, pod).Should(BeHeldByStartup(2))
+			pod.Answer(ctx, Startup, Passing)
+			Eventually(ctx, pod).Should(Stay(Unready, 2, Readiness))
+		})
+
 	for _, cause := range []struct {
 		id, text, source string
 		replace          func(*h.Node, context.Context, *h.Pod)

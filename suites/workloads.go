@@ -84,4 +84,27 @@ var _ = Describe("workloads", func() {
 			first.TurnReady(ctx)
 			Eventually(ctx, h.PodNames).Should(ConsistOf("member-0", "member-1"), "the second pod did not follow the first")
 		})
+
+	It("A DaemonSet's rolling update stops at the first new pod that does not get ready",
+		Behaviour("workloads/daemonset-stops-at-unready", Documented(site+"tasks/manage-daemon/update-daemon-set/"), OnTaintedNode, Pods(3), Lasting(16)),
+		func(ctx SpecContext) {
+			set, old := h.HeldNode().LaunchDaemons(ctx, Pod("web", HTTP(Readiness)))
+			Eventually(ctx, old[0]).Should(BeReady())
+			Eventually(ctx, old[1]).Should(BeReady())
+
+			stuck := set.RollOut(ctx, Answers(Readiness, Failing))
+			Eventually(ctx, stuck).Should(Stay(Unready, 4, Readiness))
+			Expect(h.Survivors(old)).To(ConsistOf(Not(BeNil())), "the rollout did not leave exactly one old pod")
+		})
+
+	It("A Job counts its pod as ready only while it is",
+		Behaviour("workloads/job-counts-ready-pods", Documented(keps+"2879"), ServerSince("1.24", "a Job's count of ready pods"), OnTaintedNode),
+		func(ctx SpecContext) {
+			pod, ready := h.HeldNode().LaunchJob(ctx, Pod("task", HTTP(Readiness)))
+			Eventually(ctx, pod).Should(BeReady())
+			Eventually(ctx, ready).Should(BeEquivalentTo(1), "the Job does not count its ready pod")
+
+			pod.TurnUnready(ctx)
+			Eventually(ctx, ready).Should(BeZero(), "the Job still counts its unready pod")
+		})
 })

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -29,12 +30,18 @@ either: it unpacks a private engine and builds the node image, and caches both.`
   # One behaviour on a release that breaks it
   probe-conformance e2e --k8s 1.21.0 --focus startup/reruns-after-restart --strict
 
+  # On a network plugin of your own
+  probe-conformance e2e --config kind.yaml --post-create 'kubectl apply -f my-cni.yaml'
+
   # Dual-stack clusters that stay up afterwards
   probe-conformance e2e --config dual-stack --keep`,
 		Args: takes(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if err := shared.validate(); err != nil {
 				return err
+			}
+			if options.PostCreate.Timeout <= 0 {
+				return fmt.Errorf("--post-create-timeout %v leaves no time: give one such as 10m", options.PostCreate.Timeout)
 			}
 			options.Options = shared.Options
 			plan, err := e2e.NewPlan(suites.Behaviours(), options)
@@ -51,6 +58,8 @@ either: it unpacks a private engine and builds the node image, and caches both.`
 	shared.register(cmd)
 	registerConfig(cmd, &options.Config)
 	registerRelease(cmd, &options)
+	cmd.Flags().StringVar(&options.PostCreate.Command, "post-create", "", "shell `command` that installs your own stack in each new cluster, given KUBECONFIG and KIND_CLUSTER_NAME")
+	cmd.Flags().DurationVar(&options.PostCreate.Timeout, "post-create-timeout", 10*time.Minute, "how long that command may take")
 	cmd.AddCommand(newDeleteCommand(s), newPrepareCommand(s))
 	return cmd
 }

@@ -82,9 +82,10 @@ var KnownBugs = []Bug{
 		IDs:      []string{"sidecar/startup-survives-crashes", "sidecar/startup-failure-restarts-it", "sidecar/liveness-restarts-it-alone"},
 		Symptoms: []string{"never-launched", "probes-missing"},
 		Steps:    []string{"it to run once side has started", "2 liveness probes"},
-		Rules:    probesStop,
-		When:     when(model.Sidecar, model.Restarted, model.NeverRestarts),
-		Race:     true,
+		// A container that has no worker for its startup probe counts as started.
+		Rules: takenAsStarted,
+		When:  when(model.Sidecar, model.Restarted, model.NeverRestarts),
+		Race:  true,
 	},
 	{
 		Title:    "kube-proxy keeps a UDP flow on a pod that has turned unready",

@@ -85,11 +85,13 @@ func (b Bug) inReport() *report.Bug {
 	return &report.Bug{Title: b.Title, Link: b.Link, Versions: b.Releases(), Race: b.Race}
 }
 
-// mayBeKnownBug is the doubt about a failure that looks like a listed bug of the kubelet, where nodes may not be read.
+// MayBeKnownBug is in the message of a failure that looks like a listed bug, where the version that decides may not be read.
+const MayBeKnownBug = "version is unknown, and this may be the known bug "
+
 func mayBeKnownBug(result report.Result) string {
 	for _, bug := range KnownBugs {
-		if result.KubeletVersion == "" && !bug.InProxy && bug.looksLike(result) {
-			return "without the right to read nodes, the kubelet's version is unknown, and this may be the known bug " + bug.Link
+		if name, release := bug.component(result); release == "" && bug.looksLike(result) {
+			return "the " + name + " " + MayBeKnownBug + bug.Link
 		}
 	}
 	return ""

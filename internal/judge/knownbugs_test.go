@@ -48,6 +48,8 @@ func TestABugIsKnownOnlyByIDVersionStepAndSymptom(t *testing.T) {
 		{startupResult(report.Failed, "", "not-restarted"), report.Failed},
 		{udpFlow("v1.34.3", "v1.30.3"), report.KnownBug},
 		{udpFlow("v1.30.3", "v1.34.3"), report.Failed},
+		{udpFlow("v1.30.3", report.NoProxy), report.Failed},
+		{udpFlow("v1.30.3", ""), report.Inconclusive},
 		{startupResult(report.Failed, "v1.37.2", "not-restarted"), report.Failed},
 		{startupResult(report.Inconclusive, "v1.37.2", symptom), report.Inconclusive},
 		{otherSpec, report.Failed},

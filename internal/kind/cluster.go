@@ -33,6 +33,7 @@ type Spec struct {
 	Image        NodeImage
 	FeatureGates FeatureGates
 
+	PostCreate PostCreate
 	// LogDir, if set, gets the logs of a cluster that does not come up.
 	LogDir string
 }
@@ -62,7 +63,7 @@ func (h *Host) create(ctx context.Context, spec Spec) (*Cluster, error) {
 	}
 	c := &Cluster{Name: namePrefix + spec.RunID + "-" + spec.Topology.Name, host: h, image: spec.Image}
 	c.Kubeconfig = h.kubeconfig(c.Name)
-	c.Target = target.Target{Cluster: c.Name, ConfigFlags: []string{"--kubeconfig=" + c.Kubeconfig}, Launcher: h.engine.Launcher()}
+	c.Target = target.Target{Cluster: c.Name, ConfigFlags: []string{"--kubeconfig=" + c.Kubeconfig}, Launcher: h.engine.Launcher(), UsersStack: spec.PostCreate.Command != ""}
 	// The folder is the claim on the name, so a failure here must not delete anything.
 	if err := errors.Join(os.MkdirAll(filepath.Dir(h.folder(c.Name)), 0o700), os.Mkdir(h.folder(c.Name), 0o700)); err != nil {
 		return nil, fmt.Errorf("claiming the name %s: %w", c.Name, err)
@@ -94,6 +95,9 @@ func (c *Cluster) bringUp(ctx context.Context, spec Spec) error {
 	if err := c.connect(); err != nil {
 		return err
 	}
+	if err := c.postCreate(ctx, spec); err != nil {
+		return err
+	}
 
 	ctx, cancel = context.WithTimeout(ctx, setUpPatience)
 	defer cancel()
@@ -108,7 +112,7 @@ func (c *Cluster) bringUp(ctx context.Context, spec Spec) error {
 
 	group.Go(func() error { return c.loadWitness(ctx) })
 	group.Go(func() error { return c.blackhole(ctx, nodes) })
-	group.Go(func() error { return c.startNetwork(ctx, nodes) })
+	group.Go(func() error { return c.startNetwork(ctx, nodes, spec.Topology) })
 	return group.Wait()
 }
 

@@ -41,18 +41,38 @@ func TestAnUnusableConfigIsRefusedWithItsCause(t *testing.T) {
 	const nodes = "nodes: [{role: control-plane}, {role: worker}]\n"
 	path := filepath.Join(t.TempDir(), "kind.yaml")
 	for cause, content := range map[string]string{
-		"is empty":              "",
-		"not a Cluster":         "kind: Pod\napiVersion: v1\n",
-		"field nodez not found": header + "nodez: []\n",
-		"no ordinary worker":    header + "nodes: [{role: control-plane}]\n",
-		"no control plane":      header + "nodes: [{role: worker}]\n",
-		"the pod network":       header + nodes + "networking: {disableDefaultCNI: true}\n",
-		"over 1 MiB":            header + nodes + strings.Repeat("#", maxConfigBytes),
+		"is empty":                 "",
+		"not a Cluster":            "kind: Pod\napiVersion: v1\n",
+		"field nodez not found":    header + "nodez: []\n",
+		"no ordinary worker":       header + "nodes: [{role: control-plane}]\n",
+		"no control plane":         header + "nodes: [{role: worker}]\n",
+		`kubeProxyMode is "bogus"`: header + nodes + "networking: {kubeProxyMode: bogus}\n",
+		"which is no subnet":       header + nodes + "networking: {podSubnet: 10.244.0.0}\n",
+		"fit the ipFamily ipv6":    header + nodes + "networking: {ipFamily: ipv6, podSubnet: 10.244.0.0/16}\n",
+		"which is no port":         header + nodes + "networking: {apiServerPort: 70000}\n",
+		"nodes[2].role":            header + "nodes: [{}, {role: worker}, {role: wroker}]\n",
+		"is not a YAML object":     header + nodes + "kubeadmConfigPatches: ['a: [']\n",
+		"over 1 MiB":               header + nodes + strings.Repeat("#", maxConfigBytes),
 	} {
 		g.Expect(os.WriteFile(path, []byte(content), 0o600)).To(Succeed())
 		g.Expect(LoadTopology(path)).Error().To(MatchError(ContainSubstring(cause)))
 	}
 	g.Expect(LoadTopology("nftable")).Error().To(MatchError(ContainSubstring("default, nftables, dual-stack")))
+}
+
+func TestNodesThatAreAddedRunTheUsersStack(t *testing.T) {
+	g := NewWithT(t)
+	own, err := parseTopology("custom", []byte(`{kind: Cluster, apiVersion: kind.x-k8s.io/v1alpha4, networking: {disableDefaultCNI: true, apiServerPort: 6443},
+containerdConfigPatches: [theirs], nodes: [{}, {role: worker, labels: {pool: a}, extraMounts: [{hostPath: /a, containerPath: /b}], extraPortMappings: [{hostPort: 80}]}]}`))
+	g.Expect(err).NotTo(HaveOccurred())
+	for role, topology := range map[target.Role]Topology{target.Tainted: own.WithTainted(), target.Blackholed: own.Blackholed()} {
+		g.Expect(topology.LacksNetwork()).To(BeTrue())
+		g.Expect(topology.config.ContainerdConfigPatches).To(ConsistOf("theirs"))
+		g.Expect(topology.config.Nodes).To(ContainElement(And(
+			HaveField("Labels", Equal(map[string]string{"pool": "a", target.RoleLabel: string(role)})), HaveField("ExtraMounts", HaveLen(1)), HaveField("ExtraPortMappings", BeEmpty()))))
+	}
+	g.Expect(own.Blackholed().config.Networking.APIServerPort).To(BeZero())
+	g.Expect(own.config.Nodes).To(HaveLen(2))
 }
 
 func TestOurPatchesYieldToTheTopologyAndLeaveItUnchanged(t *testing.T) {

@@ -43,7 +43,7 @@ func (s Spec) kindConfig(name string) *v1alpha4.Cluster {
 		// The host's search domains would lengthen every lookup of a missing name.
 		config.Networking.DNSSearch = &[]string{}
 	}
-	config.Networking.DisableDefaultCNI = s.Image.built
+	config.Networking.DisableDefaultCNI = config.Networking.DisableDefaultCNI || s.Image.built
 
 	patches := []string{kubeletPatch, etcdPatch}
 	if len(slices.DeleteFunc(slices.Clone(config.Nodes), func(n v1alpha4.Node) bool { return n.Role == v1alpha4.WorkerRole })) == 1 {

@@ -14,11 +14,11 @@ import (
 )
 
 // startNetwork returns once every node is ready and reaches DNS through its Service.
-func (c *Cluster) startNetwork(ctx context.Context, nodes []corev1.Node) error {
+func (c *Cluster) startNetwork(ctx context.Context, nodes []corev1.Node, topology Topology) error {
 	if err := c.adjustDNS(ctx); err != nil {
 		return fmt.Errorf("adjusting CoreDNS: %w", err)
 	}
-	if c.image.built {
+	if c.image.built && !topology.config.Networking.DisableDefaultCNI {
 		err := c.onEveryNode(ctx, func(ctx context.Context, node target.Node) error {
 			script, err := networkScript(node.Name, nodes)
 			if err == nil {
@@ -80,7 +80,8 @@ func addressFor(node corev1.Node, subnet netip.Prefix) netip.Addr {
 	return netip.Addr{}
 }
 
-// blackhole puts the standing drop on the nodes set aside for it, and sees a packet dropped.
+// blackhole puts the standing drop on the nodes set aside for it, and sees a packet dropped. On a user's stack,
+// which may give pods other addresses and routes, only a spec with a pod there can tell whether it bites.
 func (c *Cluster) blackhole(ctx context.Context, nodes []corev1.Node) error {
 	for _, node := range nodes {
 		if target.Role(node.Labels[target.RoleLabel]) != target.Blackholed {
@@ -96,7 +97,7 @@ func (c *Cluster) blackhole(ctx context.Context, nodes []corev1.Node) error {
 		if err := errors.Join(reachErr, err); err != nil {
 			return err
 		}
-		if reached || dropped == 0 {
+		if (reached || dropped == 0) && !c.Target.UsersStack {
 			return fmt.Errorf("the blackhole on node %s drops no packets", node.Name)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
 
 	"probe-conformance/internal/kind/release"
@@ -62,19 +63,50 @@ func WithWorkers(workers int) Topology {
 	return Topology{Name: "workers", config: config}
 }
 
-// Blackholed is kind-configs/blackholed.yaml with the same kind of network as t.
+// Blackholed is t with the nodes of kind-configs/blackholed.yaml, each set up like t's own of its kind.
 func (t Topology) Blackholed() Topology {
-	twin := builtIn("blackholed")
-	twin.config.Networking.IPFamily = t.config.Networking.IPFamily
-	twin.config.Networking.KubeProxyMode = t.config.Networking.KubeProxyMode
+	twin := Topology{Name: "blackholed", config: t.config.DeepCopy()}
+	twin.config.Networking.APIServerPort, twin.config.Nodes = 0, t.likeOwn(builtIn("blackholed").config.Nodes)
 	return twin
+}
+
+// WithTainted adds the tainted workers of the default config, unless t has one.
+func (t Topology) WithTainted() Topology {
+	if !t.Has(target.Tainted) {
+		t.config = t.config.DeepCopy()
+		t.config.Nodes = append(t.config.Nodes, t.likeOwn(slices.DeleteFunc(builtIn("tainted").config.Nodes, func(n v1alpha4.Node) bool { return !hasRole(n, target.Tainted) }))...)
+	}
+	return t
+}
+
+// likeOwn gives nodes the image, mounts, labels and patches of t's first control plane or ordinary worker. A host's port can be mapped only once.
+func (t Topology) likeOwn(nodes []v1alpha4.Node) []v1alpha4.Node {
+	for i, node := range nodes {
+		like := *t.config.Nodes[slices.IndexFunc(t.config.Nodes, func(own v1alpha4.Node) bool {
+			return isControlPlane(own) && isControlPlane(node) || hasRole(own, target.Ordinary) && !isControlPlane(node)
+		})].DeepCopy()
+		like.ExtraPortMappings, like.KubeadmConfigPatches = nil, append(like.KubeadmConfigPatches, node.KubeadmConfigPatches...)
+		like.Labels = labels.Merge(like.Labels, node.Labels)
+		nodes[i] = like
+	}
+	return nodes
+}
+
+// kind takes a node with no role for a control plane.
+func isControlPlane(n v1alpha4.Node) bool { return n.Role == v1alpha4.ControlPlaneRole || n.Role == "" }
+
+func hasRole(n v1alpha4.Node, role target.Role) bool {
+	return n.Role == v1alpha4.WorkerRole && target.Role(n.Labels[target.RoleLabel]) == role
+}
+
+// LacksNetwork is whether the config leaves the pod network or Services to a post-create command.
+func (t Topology) LacksNetwork() bool {
+	return t.config.Networking.DisableDefaultCNI || t.config.Networking.KubeProxyMode == "none"
 }
 
 // Has is whether a worker has the role.
 func (t Topology) Has(role target.Role) bool {
-	return slices.ContainsFunc(t.config.Nodes, func(n v1alpha4.Node) bool {
-		return n.Role == v1alpha4.WorkerRole && target.Role(n.Labels[target.RoleLabel]) == role
-	})
+	return slices.ContainsFunc(t.config.Nodes, func(n v1alpha4.Node) bool { return hasRole(n, role) })
 }
 
 // Supports refuses a release that could not come up in this topology.
@@ -116,17 +148,13 @@ func parseTopology(name string, content []byte) (Topology, error) {
 	} else if err != nil {
 		return t, fmt.Errorf("%.200s", strings.Join(strings.Fields(err.Error()), " "))
 	}
-	// kind takes a node with no role for a control plane.
-	controlPlane := func(n v1alpha4.Node) bool { return n.Role == v1alpha4.ControlPlaneRole || n.Role == "" }
 	switch {
 	case t.config.Kind != "Cluster" || t.config.APIVersion != "kind.x-k8s.io/v1alpha4":
 		return t, errors.New("it is not a Cluster of kind.x-k8s.io/v1alpha4")
-	case !slices.ContainsFunc(t.config.Nodes, controlPlane):
+	case !slices.ContainsFunc(t.config.Nodes, isControlPlane):
 		return t, errors.New("it has no control plane")
 	case !t.Has(target.Ordinary):
 		return t, errors.New("it has no ordinary worker")
-	case t.config.Networking.DisableDefaultCNI || t.config.Networking.KubeProxyMode == "none":
-		return t, errors.New("it turns off the pod network or kube-proxy, which the specs need")
 	}
-	return t, nil
+	return t, validate(t.config)
 }

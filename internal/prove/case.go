@@ -25,7 +25,7 @@ type Case struct {
 
 	// Catchers matches the behaviours that must all fail. A case with none is harmless: nothing may fail.
 	Catchers string
-	// Step matches the beginning of what each was waiting for, or the rule that it broke, and Symptom how it failed there.
+	// Step matches the beginning of what each was waiting for, or the rule that it broke, and Symptom how it failed there. A plain comparison has none.
 	Step, Symptom string
 	// Also matches further behaviours to run. They may fail or not.
 	Also string

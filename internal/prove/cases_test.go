@@ -64,6 +64,9 @@ func TestCasesAreComplete(t *testing.T) {
 			t.Errorf("%s needs a name of its own and a summary", c.Name)
 		}
 		names = append(names, c.Name)
+		if c.Step == "" && !c.isHarmless() && !c.isGated() {
+			t.Errorf("%s does not name the step at which its behaviours must fail", c.Name)
+		}
 		if c.NeedsWebhook() {
 			mutations = append(mutations, c.Name)
 		}

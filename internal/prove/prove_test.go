@@ -59,6 +59,8 @@ func TestVerdicts(t *testing.T) {
 	const pass, fail, unsure, skip = report.Passed, report.Failed, report.Inconclusive, report.Skipped
 	otherSymptom := trial(fail)
 	otherSymptom.Findings[0].Symptom = "wrong"
+	atOneStep := aReplay
+	atOneStep.Step = "the right one"
 	notUndone := trial(fail)
 	notUndone.Error = "still there"
 
@@ -75,6 +77,7 @@ func TestVerdicts(t *testing.T) {
 		"skipped":                   {aFault, trial(skip), trial(), Missed, 1},
 		"only others fail":          {aFault, trial(pass, fail, fail), trial(), Missed, 1},
 		"another symptom":           {aReplay, otherSymptom, trial(), Missed, 1},
+		"another step":              {atOneStep, trial(fail), trial(), Missed, 1},
 		"control fails":             {aFault, trial(fail), trial(fail), ControlFailed, 1},
 		"control fails elsewhere":   {aFault, trial(fail), trial(pass, fail), ControlFailed, 1},
 		"control fails an advisory": {aFault, trial(fail), trial(pass, pass, fail), Caught, 0},

@@ -131,7 +131,7 @@ type Result struct {
 	Cluster        string      `json:"cluster,omitempty"`
 	Nodes          []string    `json:"nodes,omitempty"`
 	KubeletVersion string      `json:"kubeletVersion,omitempty"`
-	// ProxyVersion is kube-proxy's, for a behaviour that it has a part in.
+	// ProxyVersion is kube-proxy's, for a behaviour that it has a part in. It is empty if it is unknown.
 	ProxyVersion string `json:"kubeProxyVersion,omitempty"`
 	// Hints are documented deviations of the platform that may explain a failure.
 	Hints []string `json:"hints,omitempty"`
@@ -253,3 +253,6 @@ type NodeCheck struct {
 	Outcome Outcome `json:"outcome"`
 	Detail  string  `json:"detail,omitempty"`
 }
+
+// NoProxy is the version of kube-proxy in a cluster that has no DaemonSet of that name.
+const NoProxy = "none"

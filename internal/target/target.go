@@ -62,6 +62,8 @@ type Target struct {
 	ConfigFlags []string `json:"configFlags,omitempty"`
 	// Launcher is a command prefix for processes that must reach the API server.
 	Launcher []string `json:"launcher,omitempty"`
+	// UsersStack is whether a kind cluster of ours has had components of the user's installed.
+	UsersStack bool `json:"usersStack,omitempty"`
 
 	RunID     string `json:"runId"`
 	Namespace string `json:"namespace"`

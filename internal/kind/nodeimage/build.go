@@ -33,7 +33,7 @@ const revision = 5
 // Differences lists how a built node differs from kindest/node, for the report.
 var Differences = []string{
 	"containerd, runc and the CNI plugins are Debian's builds.",
-	"The pod network is point-to-point links with static routes, not kindnet: it has no NetworkPolicy and no egress.",
+	"Unless the config turns it off, the pod network is point-to-point links with static routes, not kindnet: it has no NetworkPolicy and no egress.",
 	"etcd and CoreDNS are the same versions for every release, under the names that kubeadm asks for, and the pause program is catatonit.",
 	"The node imports its Kubernetes images when it boots, and has no storage provisioner.",
 	"containerd raises no resource limit and lowers no OOM score, since the host may not allow it.",

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"probe-conformance/internal/judge"
 	"probe-conformance/internal/report"
 	"probe-conformance/internal/report/escape"
 )
@@ -100,7 +101,8 @@ func (s scenario) objections(r *report.Report) (objections []string) {
 	for _, result := range r.Results {
 		byPolicy := strings.HasPrefix(result.Message, report.RefusedByPolicy)
 		mustFail := failures.MatchString(result.ID)
-		if result.Outcome.Violated() != mustFail || result.Outcome == report.Inconclusive || byPolicy != skips.MatchString(result.ID) {
+		unjudged := result.Outcome == report.Inconclusive && !strings.Contains(result.Message, judge.MayBeKnownBug)
+		if (result.Outcome == report.Failed) != mustFail || unjudged || byPolicy != skips.MatchString(result.ID) {
 			objections = append(objections, fmt.Sprintf("%s: %s: %s", result.ID, result.Outcome, escape.Headline(result.Message)))
 		}
 	}

@@ -78,7 +78,7 @@ var catalogue = map[string]Mutation{
 	"terminating-unmarked":     {endpoint: unmarkTerminating},
 
 	"endpoints-stuck":       {refused: []Rule{rule("endpointslices.discovery.k8s.io", update), rule("endpoints", update)}},
-	"workload-status-stuck": {refused: []Rule{rule("deployments/status.apps", update), rule("poddisruptionbudgets/status.policy", update)}},
+	"workload-status-stuck": {refused: []Rule{rule("deployments/status.apps", update), rule("jobs/status.batch", update), rule("poddisruptionbudgets/status.policy", update)}},
 	"events-refused":        {refused: []Rule{rule("events", create, update)}, mentioning: " probe"},
 }
 

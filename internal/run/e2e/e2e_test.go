@@ -38,7 +38,7 @@ func TestOnlyTheClustersThatTheSelectionNeedsArePlanned(t *testing.T) {
 		plan, err := NewPlan(behaviours, Options{Config: c.config, Options: run.Options{Selection: report.Selection{Focus: c.focus}}})
 		g.Expect(err).NotTo(HaveOccurred())
 		var names []string
-		for _, topology := range plan.Environment.(*environment).topologies {
+		for _, topology := range plan.Environment.(*Clusters).topologies {
 			names = append(names, topology.Name)
 		}
 		g.Expect(names).To(Equal(c.want), "%+v", c)

@@ -39,6 +39,10 @@ func (e *Clusters) Describe(r *report.Report) {
 	} else {
 		r.Kubernetes = e.Kubernetes
 	}
+	if e.PostCreate.Command != "" {
+		// The command itself may hold a secret.
+		r.Notes = append(r.Notes, "A post-create command was run in each cluster, and may have replaced its network.")
+	}
 	if e.FeatureGates != "" {
 		r.Notes = append(r.Notes, "The feature gates were "+e.FeatureGates+".")
 	}
@@ -70,7 +74,7 @@ func (e *Clusters) SetUp(ctx context.Context, r *run.Run) (_ []schedule.Cluster,
 		r.Report.Kubernetes = nodeImage.Version.String()
 	}
 	began := time.Now()
-	if e.clusters, err = e.host.CreateAll(ctx, kind.Spec{RunID: r.Report.RunID, Image: nodeImage, FeatureGates: e.gates, LogDir: r.Dir}, e.topologies...); err != nil {
+	if e.clusters, err = e.host.CreateAll(ctx, kind.Spec{RunID: r.Report.RunID, Image: nodeImage, FeatureGates: e.gates, PostCreate: e.PostCreate, LogDir: r.Dir}, e.topologies...); err != nil {
 		return nil, err
 	}
 	clusters, err := Enter(ctx, r, e.clusters)

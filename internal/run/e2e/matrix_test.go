@@ -57,7 +57,7 @@ func TestAnyCellSurvivesTheFileAndStaysInsideTheReportFolder(t *testing.T) {
 
 // judging is an environment that comes with its result, and no cluster.
 type judging struct {
-	*environment
+	*Clusters
 	outcomeOf func(version string) report.Outcome
 }
 
@@ -80,7 +80,7 @@ func runWith(ctx context.Context, t *testing.T, versions string, outcomeOf func(
 	m, err := NewMatrix(behaviours, cells, run.Options{})
 	g.Expect(err).NotTo(HaveOccurred())
 	for i, plan := range m.plans {
-		m.plans[i].Environment = judging{plan.Environment.(*environment), outcomeOf}
+		m.plans[i].Environment = judging{plan.Environment.(*Clusters), outcomeOf}
 	}
 	verdict, err := m.Execute(ctx, dir, console.New(io.Discard))
 	g.Expect(err).NotTo(HaveOccurred())

@@ -3,6 +3,7 @@ package e2e
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"probe-conformance/internal/kind"
@@ -19,6 +20,7 @@ type Options struct {
 	NodeImage    string
 	Config       string
 	FeatureGates string
+	PostCreate   kind.PostCreate
 	Keep         bool
 }
 
@@ -59,13 +61,19 @@ func (e *Clusters) vet(all []behaviour.Behaviour, plan *run.Plan) error {
 	if err := topology.Supports(e.version); err != nil {
 		return err
 	}
+	if topology.LacksNetwork() && e.PostCreate.Command == "" {
+		return fmt.Errorf("--config %q turns off the pod network or kube-proxy, which the specs need: give `e2e` a --post-create command that installs your own", e.Config)
+	}
 	plan.Behaviours, err = behaviour.Select(all, &plan.Selection)
 	e.topologies = topologiesFor(plan.Behaviours, topology)
 	return err
 }
 
-// topologiesFor leaves out a cluster that no behaviour would run on.
+// topologiesFor leaves out a cluster that no behaviour would run on, and adds the nodes that one lacks.
 func topologiesFor(behaviours []behaviour.Behaviour, chosen kind.Topology) []kind.Topology {
+	if slices.ContainsFunc(behaviours, func(b behaviour.Behaviour) bool { return b.Needs.Node == target.Tainted }) {
+		chosen = chosen.WithTainted()
+	}
 	needsBlackhole := func(b behaviour.Behaviour) bool { return b.Needs.Node == target.Blackholed }
 	switch {
 	case chosen.Has(target.Blackholed) || !slices.ContainsFunc(behaviours, needsBlackhole):

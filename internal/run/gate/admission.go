@@ -166,6 +166,7 @@ func (g *gate) readPlatform(ctx context.Context) {
 	if err != nil {
 		return
 	}
+	g.target.ProxyVersion = report.NoProxy
 	for _, set := range daemonSets.Items {
 		if g.marks = append(g.marks, set.Name); set.Name == "kube-proxy" {
 			g.target.ProxyVersion = releaseInTag.FindString(set.Spec.Template.Spec.Containers[0].Image)

@@ -166,6 +166,9 @@ func (n *Node) VerifyBlackhole(ctx context.Context, pod *Pod) {
 	after, err := n.ops.Dropped(ctx)
 	must(err, "reading the blackhole's counter")
 	if reached || after == before {
+		if setting.Target.UsersStack {
+			ginkgo.Skip("the blackhole does not bite on this network: it is an iptables rule for the node's podCIDR, which the node's connections to its pods get past")
+		}
 		Inconclusive("node %s is not dropping its packets to pod %s", n.Name(), pod.name)
 	}
 	n.spec.did("the node's packets to %s are lost", pod.name)

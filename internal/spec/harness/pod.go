@@ -149,6 +149,18 @@ func (p *Pod) Delete(ctx context.Context) {
 	})
 }
 
+// Replace deletes the pod, and returns once a new one runs under its name.
+func (p *Pod) Replace(ctx context.Context, options ...fixtures.Option) *Pod {
+	p.Delete(ctx)
+	p.spec.deleted = append(p.spec.deleted, p.name+observe.Earlier)
+	for deadline := time.Now().Add(scaled(usualPatience)); !p.history().Gone; {
+		if time.Now().After(deadline) || !observe.Pause(ctx, pollInterval) {
+			Inconclusive("pod %s did not go", p.name)
+		}
+	}
+	return Deploy(ctx, fixtures.Pod(p.name, options...))
+}
+
 // Expire has the kubelet end the pod and leave it in the API, as an eviction does, but with no strain on the node.
 func (p *Pod) Expire(ctx context.Context) {
 	p.spec.did("setting a deadline on pod %s that has passed", p.name)

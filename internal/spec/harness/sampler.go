@@ -64,6 +64,12 @@ func (s *Sampler) AlsoFrom(pod *Pod) *Sampler {
 	return s
 }
 
+// OnlyFrom makes a pod of the spec the only client.
+func (s *Sampler) OnlyFrom(pod *Pod) *Sampler {
+	s.clients = nil
+	return s.AlsoFrom(pod)
+}
+
 // Observe implements match.Subject.
 func (s *Sampler) Observe(since time.Time) (match.SampleView, error) {
 	// A new answer is confirmed without a pause.

@@ -31,6 +31,12 @@ func (svc *Service) Traffic(ctx context.Context) *Sampler {
 	return svc.spec.sampler(ctx, report.LaneTraffic, "Service "+svc.name, svc.publishesUnready, ask)
 }
 
+// NodePortTraffic is fresh connections to the Service's port on a pod's node.
+func (svc *Service) NodePortTraffic(ctx context.Context, pod *Pod) *Sampler {
+	ask := svc.spec.connections(wire.Connect{Protocol: wire.HTTP}, []string{pod.history().Latest().Status.HostIP}, int(svc.object.Spec.Ports[0].NodePort))
+	return svc.spec.sampler(ctx, report.LaneTraffic, "the node port of Service "+svc.name, svc.publishesUnready, ask)
+}
+
 // Traffic is fresh connections to the pod's own addresses.
 func (p *Pod) Traffic(ctx context.Context) *Sampler {
 	ask := p.spec.connections(wire.Connect{Protocol: wire.HTTP}, p.ips(), fixtures.TrafficPort)

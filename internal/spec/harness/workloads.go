@@ -89,14 +89,16 @@ func (s *spec) podsOf(ctx context.Context, template corev1.PodTemplateSpec, coun
 
 // RollOut changes the template, and returns once this many new pods run.
 func (d *Deployment) RollOut(ctx context.Context, count int, options ...fixtures.Option) []*Pod {
-	d.spec.did("rolling out a new template")
-	pods, _ := d.spec.Snapshot()
-	d.spec.replaced = slices.Collect(maps.Keys(pods))
-	template := &d.object.Spec.Template
-	fixtures.Apply(&template.Spec, options...)
-	d.spec.Expect(&template.ObjectMeta, &template.Spec)
+	d.spec.changeTemplate(&d.object.Spec.Template, options)
 	d.update(ctx)
-	return d.spec.podsOf(ctx, *template, count)
+	return d.spec.podsOf(ctx, d.object.Spec.Template, count)
+}
+
+func (s *spec) changeTemplate(template *corev1.PodTemplateSpec, options []fixtures.Option) {
+	s.did("rolling out a new template")
+	s.replaced = PodNames()
+	fixtures.Apply(&template.Spec, options...)
+	s.Expect(&template.ObjectMeta, &template.Spec)
 }
 
 // SetMinReadySeconds changes it, which replaces no pod.

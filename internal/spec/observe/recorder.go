@@ -20,6 +20,9 @@ import (
 // TemplateAnnotation ties a pod, even one that a controller made, to the spec that was requested for it.
 const TemplateAnnotation = "probe-conformance.invalid/template"
 
+// Earlier ends the name of a pod's history once another pod has taken the name.
+const Earlier = "-earlier"
+
 // Handler gives an informer's events to one function.
 func Handler[T runtime.Object](changed func(object T, deleted bool)) cache.ResourceEventHandler {
 	deliver := func(object any, deleted bool) {
@@ -64,6 +67,10 @@ func (s *Session) Expect(meta *metav1.ObjectMeta, pod *corev1.PodSpec) {
 func (s *Session) onPod(pod *corev1.Pod, deleted bool) {
 	name := s.ShortName(pod.Name)
 	history := s.pods[name]
+	if history != nil && history.Latest().UID != pod.UID {
+		history.Name, history.Gone = name+Earlier, true
+		s.pods[history.Name], history = history, nil
+	}
 	if history == nil {
 		template, err := strconv.Atoi(pod.Annotations[TemplateAnnotation])
 		if err != nil || template < 0 || template >= len(s.templates) {
