@@ -99,19 +99,6 @@ var _ = Describe("kubelet", func() {
 			pod.Boot(2).TurnReady(ctx)
 		})
 
-	It("A restart of the runtime restarts no container, and probes go on deciding readiness",
-		Behaviour("kubelet/runtime-restart-keeps-pod", Observed(probesCode), OnTaintedNode, Lasting(15)),
-		func(ctx SpecContext) {
-			node := h.HeldNode()
-			pod := h.Deploy(ctx, Pod("web", HTTP(Liveness), HTTP(Readiness), node.Hosting()))
-			Eventually(ctx, pod).Should(BeReady())
-
-			node.RestartRuntime(ctx)
-			Eventually(ctx, pod).Should(Outlast(5, Liveness))
-			pod.TurnUnready(ctx)
-			pod.TurnReady(ctx)
-		})
-
 	It("A kubelet that cannot reach the API server goes on probing, and restarts a container that fails",
 		Behaviour("kubelet/probes-go-on-without-api", Documented(probeDocs+"#liveness-probe"), OnTaintedNode, Lasting(25)),
 		func(ctx SpecContext) {

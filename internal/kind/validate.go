@@ -73,7 +73,7 @@ func patches(field string, texts []string) error {
 	for i, text := range texts {
 		var patch struct{ Kind string }
 		if err := yaml.Unmarshal([]byte(text), &patch); err != nil {
-			return fmt.Errorf("%s[%d] is not a YAML object: %.100v", field, i, err)
+			return fmt.Errorf("%s[%d] is not a YAML object: %w", field, i, err)
 		}
 	}
 	return nil

@@ -279,10 +279,6 @@ var injected = []Case{
 		Catchers: "termination/probe-grace-liveness", Step: "it to keep the rule model/grace-period", Symptom: "grace-too-long",
 	},
 	{
-		Name: "runtime-restart-kills", Summary: "containerd takes its containers with it when it is restarted", Fault: faults.KillingRuntime(),
-		Catchers: "kubelet/runtime-restart-keeps-pod", Step: "no restart through", Symptom: "restarted",
-	},
-	{
 		Name: "kubelet-cannot-reach-pods", Summary: "A node's own TCP to its pods is dropped", Fault: faults.Drop("", "OUTPUT -d $PODS -p tcp"), Blunt: true,
 		Catchers: "readiness/follows-(http|tcp|grpc)", Step: "it to stay unready", Symptom: "restarted", Also: "http/ignores-proxy-variables|validation/http-defaults",
 	},

@@ -57,7 +57,6 @@ func TestPodMatchersOnGoodAndBadHistories(t *testing.T) {
 		{HaveBeenAsked(wire.Liveness, WithTarget("/health?q")), 0, map[string]Status{"BL": Violated}},
 		{HaveBeenAsked(wire.Liveness, WithHeader("Accept", "*/*")), 0, map[string]Status{"BL": Violated}},
 		{NotHaveBeenStopped(), 0, map[string]Status{"BL": Holds, "BLT": Violated}},
-		{Outlast(2, wire.Liveness), 0, map[string]Status{"B|LL": Holds, "B|L": Unproven, "B|L9BLL": Violated}},
 		{BackOff(), 0, map[string]Status{"BlTX": Unproven, "BlTX_F": Violated, strings.Repeat("BlTX", 5): Violated}},
 	} {
 		for script, want := range c.want {

@@ -60,17 +60,6 @@ func Survive(probes int, role wire.Role) PodMatcher {
 	})
 }
 
-// Outlast is Survive where the spec has disturbed the node, so that an end with no SIGTERM is that disturbance's doing too.
-func Outlast(probes int, role wire.Role) PodMatcher {
-	survive := Survive(probes, role)
-	return onPod(survive.Want, func(v PodView) Finding {
-		if status := v.status(v.Pod.Latest()); status.Termination() != nil {
-			return found(Violated, "restarted", v.moments(v.entriesOf(wire.Booted)...), "%s was ended", v)
-		}
-		return survive.Check(v)
-	})
-}
-
 // BeKilledBy waits for SIGTERM to reach one boot, however many probes of the role that takes.
 func BeKilledBy(role wire.Role) PodMatcher {
 	return onPod(fmt.Sprintf("its %s probe to get it killed", role), func(v PodView) Finding { return v.killed(role) })

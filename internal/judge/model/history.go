@@ -124,7 +124,7 @@ func (p *pod) bootsOf(spec corev1.Container) (boots []*boot) {
 		if n := container.Boot(); n >= 1 && n <= len(boots) {
 			b = boots[n-1]
 			b.statuses = append(b.statuses, status{container, state, p.onNode(state.At)})
-			if container.Running() && b.named == endOfTime {
+			if container.Running() && b.named.Equal(endOfTime) {
 				b.began, b.named = container.State.Running.StartedAt.Time, p.onNode(state.At)
 			}
 		}
@@ -173,7 +173,7 @@ func answered(entry wire.Entry) time.Time {
 // stopping is when the kubelet began to stop the container.
 func (b *boot) stopping() time.Time { return earliest(timeOf(b.preStop), timeOf(b.term)) }
 
-func (b *boot) disturbed() bool { return b.restart != endOfTime }
+func (b *boot) disturbed() bool { return !b.restart.Equal(endOfTime) }
 
 // over is whether the boot is known to have ended.
 func (b *boot) over() bool { return happened(b.exit) || b.next != nil || b.termination() != nil }
@@ -196,7 +196,7 @@ func (p *pod) free(from time.Time) time.Time {
 		if happened(b.postStart) {
 			from = latest(from, answered(b.postStart))
 		}
-		if b.stopping() != endOfTime {
+		if !b.stopping().Equal(endOfTime) {
 			from = latest(from, b.last)
 		}
 	}
@@ -215,7 +215,7 @@ func (p *pod) kubeletBefore(release string) bool {
 func (p *pod) test(rule Rule) test {
 	t := test{Finding: Finding{Rule: rule, Pod: p.Name}, pod: p, subject: "pod " + p.Name}
 	t.note(NeverRestarts, p.Requested.RestartPolicy == corev1.RestartPolicyNever)
-	t.note(Terminating, p.deleted != endOfTime)
+	t.note(Terminating, !p.deleted.Equal(endOfTime))
 	t.note(NodeRestarted, len(p.record.Restarts) > 0)
 	t.note(BesideSidecar, slices.ContainsFunc(p.Requested.InitContainers, func(c corev1.Container) bool { return c.StartupProbe != nil }))
 	return t

@@ -41,7 +41,7 @@ func (b *boot) checkLaunchOrder() {
 				}
 			}
 		}
-		if sidecar.StartupProbe != nil && started != endOfTime {
+		if sidecar.StartupProbe != nil && !started.Equal(endOfTime) {
 			b.test(LaunchOrder).on(b.moments(b.entries[0])...).never(b.entries[0].Time.Add(b.lead()).Before(started), "launched-early", "ran before %s had passed its startup probe", sidecar.Name)
 		}
 	}
@@ -81,7 +81,7 @@ func (b *boot) podMayEnd() bool {
 }
 
 func (b *boot) checkKillHasCause() {
-	if b.stopping() == endOfTime || b.podMayEnd() {
+	if b.stopping().Equal(endOfTime) || b.podMayEnd() {
 		return
 	}
 	r := b.probers[wire.Liveness]
@@ -189,7 +189,7 @@ func (b *boot) policy() (may, must bool) {
 	switch failed := !happened(b.exit) || b.exit.ExitCode != 0; {
 	case b.sidecar:
 		return true, b.Requested.RestartPolicy == "" || b.Requested.RestartPolicy == corev1.RestartPolicyAlways ||
-			!slices.ContainsFunc(b.boots, func(other *boot) bool { return !other.sidecar && (other.over() || other.stopping() != endOfTime) })
+			!slices.ContainsFunc(b.boots, func(other *boot) bool { return !other.sidecar && (other.over() || !other.stopping().Equal(endOfTime)) })
 	case policy == corev1.RestartPolicyNever:
 		return false, false
 	case policy == corev1.RestartPolicyOnFailure:
@@ -218,7 +218,7 @@ func (b *boot) checkRestart() {
 		return
 	}
 	// A status may know of a container whose journal has not arrived.
-	if !must || b.deleted != endOfTime || b.endedByKubelet() || b.Latest().Container(b.spec.Name).Boot() > b.number {
+	if !must || !b.deleted.Equal(endOfTime) || b.endedByKubelet() || b.Latest().Container(b.spec.Name).Boot() > b.number {
 		return
 	}
 	if phase := b.Latest().Status.Phase; phase == corev1.PodFailed || phase == corev1.PodSucceeded {

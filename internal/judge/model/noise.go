@@ -24,7 +24,7 @@ func (p *pod) measureNoise() {
 				p.jitter = max(p.jitter, b.entries[i].Time.Sub(b.entries[i-1].Time)-2*wire.BeatAfterTerm)
 			}
 		}
-		if b.named != endOfTime {
+		if !b.named.Equal(endOfTime) {
 			p.jitter = max(p.jitter, b.entries[0].Time.Sub(b.began)-cut)
 			p.backlog = max(p.backlog, b.named.Sub(b.entries[0].Time)-relist)
 		}

@@ -142,11 +142,11 @@ func (r *prober) list() {
 		switch {
 		case entry.Kind == wire.Booted || entry.Kind == wire.Scripted && entry.Role == r.role:
 			if !slices.Contains(entry.Closed, r.role) {
-				if closed != endOfTime {
+				if !closed.Equal(endOfTime) {
 					fill(entry.Time)
 				}
 				closed = endOfTime
-			} else if closed == endOfTime {
+			} else if closed.Equal(endOfTime) {
 				closed = entry.Time
 			}
 		case entry.Kind == wire.Requested && entry.Role == r.role && entry.Request.Hop == 0:

@@ -92,7 +92,7 @@ func (r *prober) checkStartupOnce() {
 }
 
 func (r *prober) checkInitialDelay() {
-	if arrived := r.arrived(); len(arrived) > 0 && r.named != endOfTime {
+	if arrived := r.arrived(); len(arrived) > 0 && !r.named.Equal(endOfTime) {
 		first := arrived[0]
 		r.test(InitialDelay).on(r.moments(r.entries[0], first.entry)...).never(first.at.Before(r.began.Add(r.delay)), "probed-early",
 			"got a %s probe %v after it began, with a delay of %v", r.role, round(first.at.Sub(r.began)), r.delay)
@@ -181,24 +181,22 @@ func (r *prober) checkTimeout() {
 	var waits []time.Duration
 	var evidence []wire.Entry
 	limit, until := r.ofTimer(), earliest(r.undisturbed, r.stopping(), r.deleted.Add(-r.lead()))
-	// A slow answer that the kubelet stayed for shows that it waits at least so long.
-	var pending wire.Entry
-	settle := func(now time.Time) {
-		if wait := answered(pending).Sub(pending.Time); happened(pending) && wait > r.timeout+limit.excused && now.After(answered(pending)) {
-			waits, evidence = append(waits, wait), append(evidence, pending)
-		}
-	}
+	var pending []wire.Entry
 	for _, entry := range r.entries {
 		switch {
 		case entry.Role != r.role || entry.Time.After(until):
-		case entry.Kind == wire.Requested:
-			settle(entry.Time)
-			pending = entry
+		case entry.Kind == wire.Requested && answered(entry).Sub(entry.Time) > r.timeout+limit.excused:
+			pending = append(pending, entry)
 		case entry.Kind == wire.Abandoned:
-			waits, evidence, pending = append(waits, time.Duration(entry.WaitedMillis)*time.Millisecond), append(evidence, entry), wire.Entry{}
+			waits, evidence, pending = append(waits, time.Duration(entry.WaitedMillis)*time.Millisecond), append(evidence, entry), pending[min(1, len(pending)):]
 		}
 	}
-	settle(until.Add(-r.lead()))
+	// A slow answer that the kubelet has not given up on shows that it waits at least so long.
+	for _, entry := range pending {
+		if wait := earliest(answered(entry), until.Add(-r.lead())).Sub(entry.Time); wait > r.timeout+limit.excused {
+			waits, evidence = append(waits, wait), append(evidence, entry)
+		}
+	}
 	if len(waits) > 1 {
 		t, shortest, longest := r.test(Timeout).on(r.moments(evidence...)...), slices.Min(waits), slices.Max(waits)
 		t.within(shortest-r.timeout, limit, "timeout-too-long", "had each slow %s probe waited for %v or more, with a timeout of %v", r.role, round(shortest), r.timeout)

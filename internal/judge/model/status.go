@@ -51,6 +51,10 @@ func (b *boot) checkStarted() {
 	}
 	for _, s := range b.running() {
 		started.observe(s.at, s.HasStarted())
+		// A status that was made before the probe passed may overwrite the one that says so, for a moment.
+		if !s.HasStarted() && s.at.Sub(b.reportedStarted()) > b.ofSignal().excused && s.at.Add(b.lead()).Before(earliest(loose, b.stopping(), b.last)) {
+			b.test(Started).on(b.moment(report.LaneStarted, s.at)).never(true, "became-not-started", "was reported as not started, after it had started")
+		}
 	}
 	b.follows(startup, Started, started, report.LaneStarted, [2]string{"not started", "started"}, false)
 }
@@ -170,7 +174,7 @@ func (b *boot) checkEnded() {
 	if end := b.termination(); end != nil && end.Reason != "ContainerStatusUnknown" && int(end.ExitCode) != timeline.KilledExitCode && !b.disturbed() {
 		t.never(int(end.ExitCode) != b.exit.ExitCode, "wrong-exit-code", "exited with code %d, and was reported with %d", b.exit.ExitCode, end.ExitCode)
 	}
-	if n := len(b.statuses); n > 0 && b.synchronized && b.deleted == endOfTime {
+	if n := len(b.statuses); n > 0 && b.synchronized && b.deleted.Equal(endOfTime) {
 		shown := b.end
 		if i := slices.IndexFunc(b.statuses, func(s status) bool { return !s.Running() }); i >= 0 {
 			shown = b.statuses[i].at

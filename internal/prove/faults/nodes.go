@@ -16,9 +16,8 @@ import (
 // NodeScript is a fault that one script puts into a node, and another takes out. Both find the node's pod subnet in $PODS,
 // the first worker's in $FIRST, and the first DNS replica's address in $DNS.
 type NodeScript struct {
-	// Node ends the name of the node, as in "worker2". If it is empty, the fault goes into every node that has the Role.
+	// Node ends the name of the node, as in "worker2". If it is empty, the fault goes into every shared node.
 	Node         string
-	Role         target.Role
 	Inject, Undo string
 }
 
@@ -64,16 +63,6 @@ func Signal(instead, sent int) NodeScript {
 	return WrapRuntime("", fmt.Sprintf(`case " $* " in *" kill "*" %[1]d ") for a; do shift; [ "$a" != %[1]d ] || a=%[2]d; set -- "$@" "$a"; done ;; esac`, instead, sent))
 }
 
-// KillingRuntime is a containerd unit that lacks KillMode=process, on the tainted nodes.
-func KillingRuntime() NodeScript {
-	const dropIn = "/run/systemd/system/containerd.service.d"
-	return NodeScript{
-		Role:   target.Tainted,
-		Inject: "mkdir -p " + dropIn + `; printf '[Service]\nKillMode=control-group\n' >` + dropIn + "/kill.conf; systemctl daemon-reload",
-		Undo:   "rm -rf " + dropIn + "; systemctl daemon-reload",
-	}
-}
-
 // ClusterWide is true.
 func (NodeScript) ClusterWide() bool { return true }
 
@@ -81,7 +70,7 @@ func (s NodeScript) inject(ctx context.Context, site Site) error { return s.run(
 func (s NodeScript) undo(ctx context.Context, site Site) error   { return s.run(ctx, site, s.Undo) }
 
 func (s NodeScript) run(ctx context.Context, site Site, script string) error {
-	nodes := site.Target.NodesWith(s.Role)
+	nodes := site.Target.NodesWith(target.Ordinary)
 	first, err := site.Client.CoreV1().Nodes().Get(ctx, nodes[0].Name, metav1.GetOptions{})
 	if err != nil {
 		return err
