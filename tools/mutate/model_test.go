@@ -64,7 +64,7 @@ func TestOurClockNeedNotAgreeWithTheNodes(t *testing.T) {
 	all := records(t)
 	rapid.Check(t, func(t *rapid.T) {
 		record, skew := all[rapid.IntRange(0, len(all)-1).Draw(t, "history")], time.Duration(rapid.IntRange(-3600, 3600).Draw(t, "skew"))*time.Second
-		record.Services, record.Restarts = nil, nil
+		record.Services, record.Restarts, record.Stops = nil, nil, nil
 		skewed, _ := mutation{alter: func(m *mutant) {
 			for i := range m.States {
 				m.States[i].At = m.States[i].At.Add(skew)

@@ -60,8 +60,8 @@ var catalogue = map[string]Mutation{
 	"restart-never":           eachPod(func(pod *corev1.PodSpec) { pod.RestartPolicy = corev1.RestartPolicyNever }),
 	"readiness-gates-dropped": eachPod(func(pod *corev1.PodSpec) { pod.ReadinessGates = nil }),
 	"sidecars-demoted":        eachPod(demoteSidecars),
-	"resize-restarts": eachContainer(func(c *corev1.Container) {
-		c.ResizePolicy = []corev1.ContainerResizePolicy{{ResourceName: corev1.ResourceCPU, RestartPolicy: corev1.RestartContainer}}
+	"resize-restarts": eachProbe(func(s slot) {
+		s.container.ResizePolicy = []corev1.ContainerResizePolicy{{ResourceName: corev1.ResourceCPU, RestartPolicy: corev1.RestartContainer}}
 	}),
 
 	"status-always-started":      eachStatus(func(s *corev1.ContainerStatus) { s.Started = new(s.State.Running != nil) }),
