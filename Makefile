@@ -26,7 +26,7 @@ help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
 
 announce:
-	@echo "Building the suite, to run it on new kind clusters. The first build takes about 7 minutes on two cores, and later ones seconds."
+	@echo "Building the suite, to run it on new kind clusters. The first build takes about 4 minutes on two cores, and later ones seconds."
 
 e2e: announce build ## Run the suite on new kind clusters [K8S= FOCUS= SKIP= CONFIG= POST_CREATE= KEEP=1 STRICT=1 REPORT_DIR= NODE_IMAGE= ARGS=]
 	@exec $(BIN) e2e $(call option,k8s,K8S) $(call option,config,CONFIG) $(call option,post-create,POST_CREATE) $(call option,node-image,NODE_IMAGE) $(call switch,keep,KEEP) $(RUN_FLAGS) $(value ARGS)

@@ -177,7 +177,21 @@ func (b *boot) checkGracePeriod() {
 	if b.next != nil {
 		killed = earliest(killed, b.last.Add(wire.BeatAfterTerm+b.jitter))
 	}
-	t.within(shortest-killed.Sub(b.stopping()), b.ofSignal(), "grace-too-short", "was killed within %v, with a grace period of %v", round(killed.Sub(b.stopping())), shortest)
+	lived = killed.Sub(b.graceBegan())
+	t.within(shortest-lived, b.ofSignal(), "grace-too-short", "was killed within %v, with a grace period of %v", round(lived), shortest)
+}
+
+// graceBegan is the earliest that the grace period can have. It includes the time that the runtime takes to start a preStop hook.
+func (b *boot) graceBegan() time.Time {
+	if !happened(b.preStop) {
+		return b.stopping()
+	}
+	cause := earliest(b.stopping(), b.deleted)
+	for _, r := range b.culprits() {
+		failed, _ := r.first(func(a attempt) bool { return a.mayFail })
+		cause = earliest(cause, failed.done)
+	}
+	return latest(cause, b.stopping().Add(-b.ofRuntime().usual))
 }
 
 // policy is what the restart policy makes of the way in which the boot ended.

@@ -1,5 +1,5 @@
 // Package model states what Kubernetes promises for any container, and checks histories against that.
-// It is pure, and its cost is linear in the length of a history. Every time in it is on the node's clock.
+// It is pure, and its cost is about linear in the length of a history. Every time in it is on the node's clock.
 package model
 
 import (

@@ -49,10 +49,12 @@ func (b *boot) checkStarted() {
 		started.expect(exactly(sure, true))
 		started.expect(expectation{loose, true, true})
 	}
+	// To withdraw a start that had no cause is no fault of its own.
+	earned := b.reportedStarted().Add(b.lead()).After(b.mayStart())
 	for _, s := range b.running() {
 		started.observe(s.at, s.HasStarted())
 		// A status that was made before the probe passed may overwrite the one that says so, for a moment.
-		if !s.HasStarted() && s.at.Sub(b.reportedStarted()) > b.ofSignal().excused && s.at.Add(b.lead()).Before(earliest(loose, b.stopping(), b.last)) {
+		if earned && !s.HasStarted() && s.at.Sub(b.reportedStarted()) > b.ofSignal().excused && s.at.Add(b.lead()).Before(earliest(loose, b.stopping(), b.last)) {
 			b.test(Started).on(b.moment(report.LaneStarted, s.at)).never(true, "became-not-started", "was reported as not started, after it had started")
 		}
 	}

@@ -118,7 +118,7 @@ func (e *Clusters) announce(r *run.Run) {
 
 // expectedMinutes allows for the clusters, and then for the pods, whose starts are what fills the cores.
 func expectedMinutes(behaviours []behaviour.Behaviour, clusters int) int {
-	const secondsPerCluster, secondsPerPod = 60, 1.5
+	const secondsPerCluster, secondsPerPod = 40, 0.8
 	pods, longest := 0, 0
 	for _, b := range behaviours {
 		pods, longest = pods+b.Cost.Pods, max(longest, b.Cost.Seconds)
