@@ -182,7 +182,11 @@ func (r *prober) arrival(entry wire.Entry) attempt {
 	a := attempt{entry: entry, at: entry.Time, done: entry.Time.Add(min(wait, r.timeout))}
 	a.canPass = entry.Passed && wait < r.timeout+r.ofTimer().excused || entry.Indirect
 	a.canFail = !entry.Passed || wait > r.timeout-margin || entry.Indirect
-	a.late = r.previous != nil && entry.Time.Before(r.named.Add(r.lead()))
+	sent := entry.Time
+	if r.probe.GRPC != nil {
+		sent = sent.Add(-r.timeout) // a gRPC probe goes on dialling a closed port until its timeout
+	}
+	a.late = r.previous != nil && sent.Before(r.named.Add(r.lead()))
 	// A result is lost with its container, and thrown away after an error.
 	a.canSkip = a.late || entry.Indirect || r.over() && a.done.Add(r.lead()).After(r.last) && r.stopping().After(a.done.Add(r.lead()))
 	return a
