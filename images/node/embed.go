@@ -3,7 +3,7 @@ package node
 
 import "embed"
 
-// Files holds the node's own files, and the sources of etcd and CoreDNS.
+// Files holds the node's own files, and the modules of the programs that are compiled for it.
 //
 //go:embed files programs
 var Files embed.FS

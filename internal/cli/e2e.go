@@ -2,11 +2,12 @@ package cli
 
 import (
 	"fmt"
-	"time"
+	"strings"
 
 	"github.com/spf13/cobra"
 
 	"probe-conformance/internal/kind"
+	"probe-conformance/internal/report"
 	"probe-conformance/internal/report/console"
 	"probe-conformance/internal/report/output"
 	"probe-conformance/internal/run/e2e"
@@ -59,7 +60,7 @@ either: it unpacks a private engine and builds the node image, and caches both.`
 	registerConfig(cmd, &options.Config)
 	registerRelease(cmd, &options)
 	cmd.Flags().StringVar(&options.PostCreate.Command, "post-create", "", "shell `command` that installs your own stack in each new cluster, given KUBECONFIG and KIND_CLUSTER_NAME")
-	cmd.Flags().DurationVar(&options.PostCreate.Timeout, "post-create-timeout", 10*time.Minute, "how long that command may take")
+	cmd.Flags().DurationVar(&options.PostCreate.Timeout, "post-create-timeout", e2e.PostCreateTimeout, "how long that command may take")
 	cmd.AddCommand(newDeleteCommand(s), newPrepareCommand(s))
 	return cmd
 }
@@ -67,10 +68,22 @@ either: it unpacks a private engine and builds the node image, and caches both.`
 // registerRelease adds the flags that say what the clusters run, and whether they stay.
 func registerRelease(cmd *cobra.Command, options *e2e.Options) {
 	flags := cmd.Flags()
-	flags.StringVar(&options.Kubernetes, "k8s", "", "Kubernetes `version`: 1.34.3, v1.34.3 or 1.34 (default: kind's own, or 1.34.3 where the image is built)")
+	flags.StringVar(&options.Kubernetes, "k8s", "", "Kubernetes `version`: 1.34.3, 1.34, or 1.34.x for the newest patch (default: kind's own, or 1.34.3 where the image is built)")
 	flags.StringVar(&options.NodeImage, "node-image", "", "kind node `image` to use, whatever --k8s says")
 	flags.StringVar(&options.FeatureGates, "feature-gates", "", "Kubernetes feature `gates` for every component, such as ExecProbeTimeout=false")
 	flags.BoolVar(&options.Keep, "keep", false, "leave the clusters running, and print how to use and remove them")
+	registerStack(cmd, &options.Stack)
+}
+
+func registerStack(cmd *cobra.Command, stack *report.Stack) {
+	choice := func(value *string, name string, choices []string, usage string) {
+		cmd.Flags().StringVar(value, name, "", fmt.Sprintf(usage, strings.Join(choices, ", ")))
+		_ = cmd.RegisterFlagCompletionFunc(name, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp))
+	}
+	choice(&stack.Engine, "engine", kind.Engines, "the `engine` that runs the nodes: %s (default: the first that answers)")
+	choice(&stack.Runtime, "runtime", kind.Runtimes, "build the node image with this `runtime`: %s")
+	choice(&stack.OCIRuntime, "oci-runtime", kind.OCIRuntimes, "the `program` that containerd starts containers with: %s (default: runc)")
+	choice(&stack.AddOns, "add-ons", kind.AddOns, "what to build and install for further specs, as a `list` of: %s")
 }
 
 func registerConfig(cmd *cobra.Command, config *string) {
@@ -96,12 +109,15 @@ func newDeleteCommand(s streams) *cobra.Command {
 }
 
 func newPrepareCommand(s streams) *cobra.Command {
-	return &cobra.Command{
+	var stack report.Stack
+	cmd := &cobra.Command{
 		Use:     "prepare [VERSION...]",
-		Short:   "Pull or build node images ahead of a run",
+		Short:   "Pull or build node images and add-ons ahead of a run",
 		Example: "  probe-conformance e2e prepare 1.33 1.34.3",
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return e2e.Prepare(cmd.Context(), args, console.New(s.Out))
+			return e2e.Prepare(cmd.Context(), args, stack, console.New(s.Out))
 		},
 	}
+	registerStack(cmd, &stack)
+	return cmd
 }

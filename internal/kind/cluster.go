@@ -36,6 +36,10 @@ type Spec struct {
 	PostCreate PostCreate
 	// LogDir, if set, gets the logs of a cluster that does not come up.
 	LogDir string
+
+	// These come from the host's stack.
+	addOns     addOns
+	ociRuntime string
 }
 
 // Cluster is a kind cluster of ours with its nodes ready, DNS and Services working, and the witness image loaded.
@@ -88,7 +92,12 @@ func (h *Host) create(ctx context.Context, spec Spec) (*Cluster, error) {
 func (c *Cluster) bringUp(ctx context.Context, spec Spec) error {
 	kindCtx, cancel := context.WithTimeout(ctx, setUpPatience)
 	defer cancel()
-	err := c.host.runKind(kindCtx, kindRequest{Operation: createCluster, Cluster: c.Name, Path: c.Kubeconfig, Config: spec.kindConfig(c.Name), Image: spec.Image.Name})
+	endTurn, err := c.host.engine.TakeTurn(kindCtx, c.host.cache)
+	if err != nil {
+		return err
+	}
+	err = c.host.runKind(kindCtx, kindRequest{Operation: createCluster, Cluster: c.Name, Path: c.Kubeconfig, Config: spec.kindConfig(c.Name), Image: spec.Image.Name})
+	endTurn()
 	if err != nil {
 		return errors.Join(kindCtx.Err(), err)
 	}
@@ -112,7 +121,13 @@ func (c *Cluster) bringUp(ctx context.Context, spec Spec) error {
 
 	group.Go(func() error { return c.loadWitness(ctx) })
 	group.Go(func() error { return c.blackhole(ctx, nodes) })
-	group.Go(func() error { return c.startNetwork(ctx, nodes, spec.Topology) })
+	group.Go(func() error { return c.installAddOns(ctx, spec) })
+	group.Go(func() error {
+		if err := c.startNetwork(ctx, nodes, spec.Topology); err != nil {
+			return err
+		}
+		return c.findComponents(ctx)
+	})
 	return group.Wait()
 }
 
@@ -145,6 +160,7 @@ func (c *Cluster) record(nodes []corev1.Node) error {
 	for _, node := range nodes {
 		ours := c.Node(node.Name)
 		ours.KubeletVersion, ours.Role = node.Status.NodeInfo.KubeletVersion, target.Role(node.Labels[target.RoleLabel])
+		ours.Runtime = node.Status.NodeInfo.ContainerRuntimeVersion
 		c.Nodes = append(c.Nodes, ours)
 		if _, controlPlane := node.Labels[controlPlaneLabel]; !controlPlane {
 			c.Target.Nodes = append(c.Target.Nodes, ours)

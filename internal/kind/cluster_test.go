@@ -11,7 +11,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"pgregory.net/rapid"
-	"sigs.k8s.io/kind/pkg/apis/config/defaults"
+
 	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
 
 	"probe-conformance/internal/kind/cache"
@@ -93,21 +93,6 @@ func TestOurPatchesYieldToTheTopologyAndLeaveItUnchanged(t *testing.T) {
 
 	topology.config.Nodes = append(topology.config.Nodes, v1alpha4.Node{Role: v1alpha4.ControlPlaneRole})
 	g.Expect(Spec{Topology: topology}.kindConfig("name").KubeadmConfigPatches).NotTo(ContainElement(ContainSubstring("leader-elect")))
-}
-
-func TestOfficialImage(t *testing.T) {
-	g := NewWithT(t)
-	_, pinned := officialImage(release.Version{})
-	g.Expect(defaults.Image).To(ContainSubstring(":"+pinned.Tag()+"@"), "kind's default must be in the table of minors")
-	for asked, want := range map[release.Version]string{
-		{}:     defaults.Image,
-		pinned: defaults.Image,
-		{Minor: pinned.Minor, Patch: 99, AnyPatch: true}: defaults.Image,
-		{Minor: 34, Patch: 3}:                            "kindest/node:v1.34.3",
-	} {
-		got, _ := officialImage(asked)
-		g.Expect(got).To(Equal(want))
-	}
 }
 
 func TestFeatureGatesSurviveARoundTrip(t *testing.T) {

@@ -1,6 +1,7 @@
 package kind
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 
@@ -25,6 +26,11 @@ scheduler: {extraArgs: {leader-elect: "false"}}
 `
 )
 
+// Official and built images both have crun beside runc.
+const ociRuntimePatch = `[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc.options]
+BinaryName = %q
+`
+
 // configDifferences lists, for the report, how every cluster of ours differs from one that kind makes by default.
 var configDifferences = []string{
 	"etcd does not fsync, a sole control plane elects no leader, and the kubelet accepts cgroup v1.",
@@ -44,6 +50,10 @@ func (s Spec) kindConfig(name string) *v1alpha4.Cluster {
 		config.Networking.DNSSearch = &[]string{}
 	}
 	config.Networking.DisableDefaultCNI = config.Networking.DisableDefaultCNI || s.Image.built
+
+	if s.ociRuntime != "" {
+		config.ContainerdConfigPatches = append(config.ContainerdConfigPatches, fmt.Sprintf(ociRuntimePatch, s.ociRuntime))
+	}
 
 	patches := []string{kubeletPatch, etcdPatch}
 	if len(slices.DeleteFunc(slices.Clone(config.Nodes), func(n v1alpha4.Node) bool { return n.Role == v1alpha4.WorkerRole })) == 1 {

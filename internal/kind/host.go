@@ -8,27 +8,29 @@ import (
 
 	"probe-conformance/internal/kind/cache"
 	"probe-conformance/internal/kind/engine"
+	"probe-conformance/internal/report"
 	"probe-conformance/internal/report/console"
 )
 
-// Host is where clusters are made: an engine and the cache.
+// Host is where clusters of one stack are made: an engine and the cache.
 type Host struct {
 	engine   *engine.Engine
 	cache    cache.Dir
 	progress *console.Console
+	stack    report.Stack
 }
 
 // OpenHost finds or starts an engine. Close it after deleting its clusters.
-func OpenHost(ctx context.Context, out *console.Console) (*Host, error) {
+func OpenHost(ctx context.Context, stack report.Stack, out *console.Console) (*Host, error) {
 	dir, err := cache.Open()
 	if err != nil {
 		return nil, err
 	}
-	found, err := engine.Open(ctx, dir, out)
+	found, err := engine.Open(ctx, engine.Flavour(stack.Engine), dir, out)
 	if err != nil {
 		return nil, err
 	}
-	return &Host{engine: found, cache: dir, progress: out}, nil
+	return &Host{engine: found, cache: dir, progress: out, stack: stack}, nil
 }
 
 // Close stops the private engine, unless a cluster remains or another run is using it.
@@ -45,6 +47,11 @@ func (h *Host) CheckCapacity(ctx context.Context, topologies ...Topology) error 
 
 // CreateAll makes a cluster of each topology, side by side, and returns them in order. If one fails, none is left.
 func (h *Host) CreateAll(ctx context.Context, spec Spec, topologies ...Topology) ([]*Cluster, error) {
+	var err error
+	if spec.addOns, err = h.buildAddOns(ctx); err != nil {
+		return nil, err
+	}
+	spec.ociRuntime = h.stack.OCIRuntime
 	ctx, abort := context.WithCancelCause(ctx)
 	defer abort(nil)
 	clusters := make([]*Cluster, len(topologies))

@@ -36,7 +36,7 @@ func (c *Cluster) startNetwork(ctx context.Context, nodes []corev1.Node, topolog
 	return c.AwaitDNS(ctx, 1)
 }
 
-const cniConfig = `{"cniVersion": "0.3.1", "name": "pods", "plugins": [{"type": "ptp", "ipam": {"type": "host-local", "dataDir": "/run/cni-addresses", "ranges": [%s], "routes": [%s]}}]}`
+const cniConfig = `{"cniVersion": "0.3.1", "name": "static-routes", "plugins": [{"type": "ptp", "ipam": {"type": "host-local", "dataDir": "/run/cni-addresses", "ranges": [%s], "routes": [%s]}}]}`
 
 // networkScript is the script that stands in for a network plugin on one node: a static route to each
 // other node's pods, and a point-to-point link for each of its own.

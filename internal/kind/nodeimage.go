@@ -1,14 +1,14 @@
 package kind
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/kind/pkg/apis/config/defaults"
-
+	"probe-conformance/internal/kind/engine"
 	"probe-conformance/internal/kind/nodeimage"
 	"probe-conformance/internal/kind/process"
 	"probe-conformance/internal/kind/release"
@@ -25,7 +25,7 @@ type NodeImage struct {
 	architecture string
 }
 
-// NodeImage gets the release's image: the official one if it can be pulled, else one built here.
+// NodeImage gets the release's image: the official one if kind lists one and it can be pulled, else one built here.
 // A zero version asks for the default, and a non-empty override for that very image.
 func (h *Host) NodeImage(ctx context.Context, version release.Version, override string) (NodeImage, error) {
 	if override != "" {
@@ -40,43 +40,64 @@ func (h *Host) NodeImage(ctx context.Context, version release.Version, override 
 		return h.describe(ctx, override, release.Version{})
 	}
 
-	unavailable := errors.New("the private engine reaches no registry")
-	if !h.engine.Private() {
-		official, officialVersion := officialImage(version)
+	version, err := version.Resolve(ctx)
+	if err != nil {
+		return NodeImage{}, err
+	}
+	var unavailable error
+	switch official, has := version.OfficialImage(); {
+	case h.engine.Private():
+		unavailable = errors.New("the private engine reaches no registry")
+	case h.stack.Runtime != "":
+		unavailable = errors.New("--runtime chooses what the image holds")
+	case official == "":
+		unavailable = errors.New("kind's release notes list no image of it")
+	default:
 		if unavailable = h.pull(ctx, official); unavailable == nil {
 			h.progress.Step("Node image: the official %s", withoutDigest(official))
-			return h.describe(ctx, official, officialVersion)
+			return h.describe(ctx, official, has)
 		}
 	}
 	if ctx.Err() != nil {
 		return NodeImage{}, ctx.Err()
 	}
-	if version.IsZero() {
-		version = release.Prebuilt
+	return h.build(ctx, cmp.Or(version, release.Prebuilt), unavailable)
+}
+
+// build prefers our own recipe, and leaves other hosts to kind's, which needs Docker and the internet.
+func (h *Host) build(ctx context.Context, version release.Version, because error) (NodeImage, error) {
+	variety, unfit := nodeimage.Variety{Version: version, Containerd2: h.stack.Runtime == containerd2}, nodeimage.CheckHost()
+	name, byKind := variety.Name(), unfit != nil && h.engine.Flavour == engine.Docker && h.stack.Runtime == ""
+	if byKind && !h.engine.HasImage(ctx, name) {
+		name = kindBuilds + version.Tag()
 	}
-	if name := nodeimage.Name(version); h.engine.HasImage(ctx, name) {
-		h.progress.Step("Node image: Kubernetes %s as built here earlier, because %v", version, unavailable)
-		return h.describe(ctx, name, version)
+	var err error
+	switch {
+	case h.engine.HasImage(ctx, name):
+		h.progress.Step("Node image: Kubernetes %s as built here earlier, because %v", version, because)
+	case byKind:
+		defer h.progress.Wait(fmt.Sprintf("Node image: kind is building Kubernetes %s from its release, because %v", version, because))()
+		if err = h.runKind(ctx, kindRequest{Operation: buildImage, Image: name, Release: version.Tag()}); err != nil {
+			err = fmt.Errorf("%w, and none could be built (%w): check the version, or give an image with --node-image", because, err)
+		}
+	case unfit != nil:
+		err = fmt.Errorf("%w, and no node image can be built because %w: give only a minor, give an image with --node-image, or run as root on Debian with Go installed", because, unfit)
+	default:
+		h.progress.Step("Node image: building Kubernetes %s here, because %v. The first build takes about 5 minutes on two cores, and is cached", version, because)
+		_, err = h.Builder().Build(ctx, variety)
 	}
-	if err := nodeimage.CheckHost(); err != nil {
-		return NodeImage{}, fmt.Errorf("%w, and no node image can be built because %w: choose a version that kind publishes, give an image with --node-image, or run as root on Debian with Go installed", unavailable, err)
-	}
-	h.progress.Step("Node image: building Kubernetes %s here, because %v. The first build takes about 5 minutes on two cores, and is cached", version, unavailable)
-	name, err := nodeimage.Builder{Cache: h.cache, Engine: h.engine, Progress: h.progress}.Build(ctx, version)
 	if err != nil {
 		return NodeImage{}, err
 	}
 	return h.describe(ctx, name, version)
 }
 
-// officialImage prefers kind's own default, which is pinned by digest, wherever it meets the request.
-func officialImage(asked release.Version) (string, release.Version) {
-	repository, tag, _ := strings.Cut(withoutDigest(defaults.Image), ":")
-	pinned, err := release.Parse(tag)
-	if asked.IsZero() || err == nil && (asked == pinned || asked.AnyPatch && asked.Minor == pinned.Minor) {
-		return defaults.Image, pinned
-	}
-	return repository + ":" + asked.Tag(), asked
+// kindBuilds begins the names of the images that kind has built here.
+const kindBuilds = "probe-conformance.invalid/kind-node:"
+
+// Builder compiles and caches what clusters are made of.
+func (h *Host) Builder() nodeimage.Builder {
+	return nodeimage.Builder{Cache: h.cache, Engine: h.engine, Progress: h.progress}
 }
 
 func withoutDigest(image string) string {
@@ -107,6 +128,8 @@ func (i NodeImage) facts() *report.NodeImage {
 	switch {
 	case i.built:
 		return &report.NodeImage{Name: i.Name, Origin: report.BuiltImage, Differences: slices.Concat(nodeimage.Differences, configDifferences)}
+	case strings.HasPrefix(i.Name, kindBuilds):
+		return &report.NodeImage{Name: i.Name, Origin: report.BuiltImage, Differences: configDifferences}
 	case i.Version.IsZero():
 		return &report.NodeImage{Name: i.Name, Origin: report.GivenImage, Differences: configDifferences}
 	}

@@ -8,11 +8,13 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 
 	"golang.org/x/sync/errgroup"
 	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
+	kindbuild "sigs.k8s.io/kind/pkg/build/nodeimage"
 	kindcluster "sigs.k8s.io/kind/pkg/cluster"
 	"sigs.k8s.io/kind/pkg/cluster/nodeutils"
 	kindexec "sigs.k8s.io/kind/pkg/exec"
@@ -34,16 +36,21 @@ const (
 	deleteCluster operation = "delete"
 	loadImage     operation = "load"
 	collectLogs   operation = "logs"
+	buildImage    operation = "build"
 )
 
 type kindRequest struct {
 	Operation operation
 	Cluster   string
 	// Path is the archive to load, the folder for the logs, or else the cluster's kubeconfig.
-	Path   string
+	Path string
+	// Nodes, if any are named, are the only ones to load the archive.
+	Nodes  []string
 	Engine engine.Flavour
 	Config *v1alpha4.Cluster
 	Image  string
+	// Release is the tag of the Kubernetes to build the image of.
+	Release string
 }
 
 // kindError is a failed operation. Its output is that of the command that failed, and can be long.
@@ -105,6 +112,8 @@ func (r kindRequest) perform(provider *kindcluster.Provider) error {
 			kindcluster.CreateWithKubeconfigPath(r.Path), kindcluster.CreateWithRetain(true))
 	case deleteCluster:
 		return provider.Delete(r.Cluster, r.Path)
+	case buildImage:
+		return kindbuild.Build(kindbuild.WithImage(r.Image), kindbuild.WithBuildType("release"), kindbuild.WithKubeParam(r.Release))
 	case collectLogs:
 		return provider.CollectLogs(r.Cluster, r.Path)
 	}
@@ -118,7 +127,9 @@ func (r kindRequest) perform(provider *kindcluster.Provider) error {
 	}
 	var loads errgroup.Group
 	for _, node := range nodes {
-		loads.Go(func() error { return nodeutils.LoadImageArchive(node, bytes.NewReader(archive)) })
+		if len(r.Nodes) == 0 || slices.Contains(r.Nodes, node.String()) {
+			loads.Go(func() error { return nodeutils.LoadImageArchive(node, bytes.NewReader(archive)) })
+		}
 	}
 	return loads.Wait()
 }

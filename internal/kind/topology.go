@@ -70,6 +70,8 @@ func (t Topology) Blackholed() Topology {
 	return twin
 }
 
+func (t Topology) onlyForBlackhole() bool { return t.Name == "blackholed" }
+
 // WithTainted adds the tainted workers of the default config, unless t has one.
 func (t Topology) WithTainted() Topology {
 	if !t.Has(target.Tainted) {

@@ -14,6 +14,7 @@ import (
 	"probe-conformance/internal/kind"
 	"probe-conformance/internal/kind/release"
 	"probe-conformance/internal/prove/webhook"
+	"probe-conformance/internal/report"
 	"probe-conformance/internal/report/console"
 	"probe-conformance/internal/spec/behaviour"
 	"probe-conformance/internal/target"
@@ -42,7 +43,7 @@ func NewKindLab(ctx context.Context, dir, webhookPath string, out *console.Conso
 			return nil, fmt.Errorf("faults need the fault webhook's program (%w): run `make prove` in a checkout, which builds it, or name it with --meddler", err)
 		}
 	}
-	lab.host, err = kind.OpenHost(ctx, out)
+	lab.host, err = kind.OpenHost(ctx, report.Stack{}, out)
 	return lab, err
 }
 

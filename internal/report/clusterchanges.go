@@ -35,6 +35,9 @@ func clusterChanges(baseline, current *Report) []string {
 	serverVersion := func(c Cluster) string { return c.ServerVersion }
 	note("API server", distinct(baseline.Clusters, serverVersion), distinct(current.Clusters, serverVersion))
 	note("Config", orUnknown(baseline.Config), orUnknown(current.Config))
+	if was, now := baseline.Components().String(), current.Components().String(); was != "" && now != "" {
+		note("Stack", was, now)
+	}
 
 	was, now := allNodes(baseline), allNodes(current)
 	for _, fact := range nodeFacts {

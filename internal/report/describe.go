@@ -116,16 +116,19 @@ func (r *Report) Version() string {
 	return strings.TrimPrefix(r.Kubernetes, "v")
 }
 
-// Variant tells runs on one version apart: the cluster's name for gate, any config but the default for e2e.
+// Variant tells runs on one version apart: the cluster's name for gate, and for e2e what was not left to the default.
 func (r *Report) Variant() string {
-	switch {
-	case r.Command == "gate" && len(r.Clusters) > 0:
+	if r.Command == "gate" && len(r.Clusters) > 0 {
 		return r.Clusters[0].Name
-	case r.Config == "default":
-		return ""
 	}
-	return r.Config
+	names := r.Stack.Names()
+	if r.hasOwnConfig() {
+		names = slices.Insert(names, 0, r.Config)
+	}
+	return strings.Join(names, ", ")
 }
+
+func (r *Report) hasOwnConfig() bool { return r.Config != "" && r.Config != "default" }
 
 // Title names the run: "Kubernetes 1.34.3 (nftables)".
 func (r *Report) Title() string {
@@ -143,9 +146,10 @@ func (r *Report) Rerun(id string) string {
 		if version := cmp.Or(r.Kubernetes, r.Version()); version != "" {
 			words = append(words, "--k8s", version)
 		}
-		if config := r.Variant(); config != "" {
-			words = append(words, "--config", config)
+		if r.hasOwnConfig() {
+			words = append(words, "--config", r.Config)
 		}
+		words = append(words, r.Stack.Flags()...)
 	} else if context := r.Variant(); context != "" && context != InCluster {
 		// Whoever pastes the command may have another cluster as their current context.
 		words = append(words, "--context", context)

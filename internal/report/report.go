@@ -14,9 +14,10 @@ type Report struct {
 	RunID         string    `json:"runId"`
 	StartedAt     time.Time `json:"startedAt"`
 	Seconds       float64   `json:"seconds"`
-	// Kubernetes and Config are what e2e was asked for, so that a run with no cluster still has a name.
+	// Kubernetes, Config and Stack are what e2e was asked for, so that a run with no cluster still has a name.
 	Kubernetes  string    `json:"kubernetes,omitempty"`
 	Config      string    `json:"config,omitempty"`
+	Stack       Stack     `json:"stack,omitzero"`
 	Strict      bool      `json:"strict"`
 	Selection   Selection `json:"selection"`
 	Interrupted bool      `json:"interrupted,omitempty"`
@@ -58,8 +59,9 @@ type Cluster struct {
 	Server        string `json:"server,omitempty"`
 	ServerVersion string `json:"serverVersion"`
 	Nodes         []Node `json:"nodes"`
-	// NodeImage is set for a cluster that the run made.
-	NodeImage *NodeImage `json:"nodeImage,omitempty"`
+	// NodeImage and Components are set for a cluster that the run made.
+	NodeImage  *NodeImage `json:"nodeImage,omitempty"`
+	Components Components `json:"components,omitzero"`
 }
 
 // NodeImage says how the nodes of a kind cluster were made.

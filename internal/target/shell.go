@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"os/exec"
 	"slices"
 	"strings"
@@ -12,12 +13,17 @@ import (
 
 // Run runs a program inside the node and returns its standard output.
 func (n Node) Run(ctx context.Context, argv ...string) (string, error) {
+	return n.Feed(ctx, nil, argv...)
+}
+
+// Feed is Run with an input.
+func (n Node) Feed(ctx context.Context, input io.Reader, argv ...string) (string, error) {
 	if len(n.Shell) == 0 {
 		return "", fmt.Errorf("node %s is not in a cluster of ours, so nothing can be run inside it", n.Name)
 	}
 	var stdout, stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, n.Shell[0], slices.Concat(n.Shell[1:], argv)...)
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &stdout, &stderr, time.Second
+	cmd.Stdin, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = input, &stdout, &stderr, time.Second
 	if err := cmd.Run(); err != nil {
 		if ctx.Err() != nil {
 			err = ctx.Err()

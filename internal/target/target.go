@@ -40,7 +40,9 @@ const (
 type Node struct {
 	Name           string `json:"name"`
 	KubeletVersion string `json:"kubeletVersion"`
-	Role           Role   `json:"role,omitempty"`
+	// Runtime is as the node reports it, such as containerd://2.1.0.
+	Runtime string `json:"runtime,omitempty"`
+	Role    Role   `json:"role,omitempty"`
 	// Group and Pool are as in report.Group. Only the gate sets them.
 	Group string `json:"group,omitempty"`
 	Pool  string `json:"pool,omitempty"`
@@ -64,6 +66,10 @@ type Target struct {
 	Launcher []string `json:"launcher,omitempty"`
 	// UsersStack is whether a kind cluster of ours has had components of the user's installed.
 	UsersStack bool `json:"usersStack,omitempty"`
+	// WithoutPolicies is whether the network is known not to enforce NetworkPolicy.
+	WithoutPolicies bool `json:"withoutPolicies,omitempty"`
+	// ServersImage has nginx, redis and PostgreSQL, if the nodes were given that.
+	ServersImage string `json:"serversImage,omitempty"`
 
 	RunID     string `json:"runId"`
 	Namespace string `json:"namespace"`

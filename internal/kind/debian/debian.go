@@ -93,19 +93,22 @@ func Install(ctx context.Context, dir cache.Dir, packageOf map[string]string, an
 	return ctx.Err()
 }
 
-// Unpack makes the folder root from packages of Suite. The host needs mmdebstrap.
-func Unpack(ctx context.Context, variant Variant, root, scratch string, packages ...string) error {
+// HostSuite is the release that the host runs.
+func HostSuite() string { return osRelease("VERSION_CODENAME") }
+
+// Unpack makes the folder root from packages of a suite. The host needs mmdebstrap.
+func Unpack(ctx context.Context, suite string, variant Variant, root, scratch string, packages ...string) error {
 	sources, err := process.Output(process.Command(ctx, "apt-get", "indextargets", "--no-release-info", "--format", "$(REPO_URI) $(RELEASE) $(COMPONENT)"))
 	if err != nil {
 		return err
 	}
-	mirror := chooseMirror(sources, osRelease("VERSION_CODENAME"))
+	mirror := chooseMirror(sources, HostSuite())
 	if mirror == "" {
 		return errors.New("apt's sources name no Debian mirror: add one under /etc/apt")
 	}
 	// mmdebstrap mounts /dev, /proc and /sys in root. In a namespace, those mounts end with it even if it is killed.
 	cmd := process.Command(ctx, "unshare", "--mount", "mmdebstrap", "--variant="+string(variant),
-		"--include="+strings.Join(packages, ","), Suite, root, mirror)
+		"--include="+strings.Join(packages, ","), suite, root, mirror)
 	cmd.Env = append(cmd.Env, "TMPDIR="+scratch)
 	if _, err := process.Output(cmd); err != nil {
 		return fmt.Errorf("unpacking Debian's packages: %w", err)

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"fmt"
+	"io/fs"
 	"os"
 	"strconv"
 	"strings"
@@ -24,11 +25,26 @@ type capacity struct {
 
 // CheckCapacity refuses a number of nodes that would fail slowly and obscurely.
 func (e *Engine) CheckCapacity(ctx context.Context, nodes int) error {
-	memory, err := e.Memory(ctx)
+	info, err := e.info(ctx, "{{.MemTotal}} {{.KernelVersion}}", "{{.Host.MemTotal}} {{.Host.Kernel}}")
 	if err != nil {
 		return fmt.Errorf("asking the engine for its memory: %w", err)
 	}
-	return capacity{memory, inotifyLimit("max_user_instances"), inotifyLimit("max_user_watches")}.check(int64(nodes))
+	return capacityOf(info, os.DirFS("/proc/sys")).check(int64(nodes))
+}
+
+// capacityOf reads the limits of the local kernel only if that is the engine's, and not if the engine runs in a virtual machine.
+func capacityOf(info string, sysctl fs.FS) (c capacity) {
+	setting := func(name string) string {
+		content, _ := fs.ReadFile(sysctl, name) // macOS has none
+		return strings.TrimSpace(string(content))
+	}
+	memory, kernel, _ := strings.Cut(info, " ")
+	c.memory, _ = strconv.ParseInt(memory, 10, 64)
+	if kernel == setting("kernel/osrelease") {
+		c.inotifyInstances, _ = strconv.ParseInt(setting("fs/inotify/max_user_instances"), 10, 64)
+		c.inotifyWatches, _ = strconv.ParseInt(setting("fs/inotify/max_user_watches"), 10, 64)
+	}
+	return c
 }
 
 func (c capacity) check(nodes int64) error {
@@ -49,11 +65,4 @@ func (c capacity) check(nodes int64) error {
 		}
 	}
 	return nil
-}
-
-// inotifyLimit is zero on macOS, where the limit belongs to the engine's virtual machine.
-func inotifyLimit(name string) int64 {
-	content, _ := os.ReadFile("/proc/sys/fs/inotify/" + name)
-	limit, _ := strconv.ParseInt(strings.TrimSpace(string(content)), 10, 64)
-	return limit
 }

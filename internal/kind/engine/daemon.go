@@ -21,49 +21,69 @@ import (
 )
 
 const (
-	// controlLock is held while a run joins or leaves, so that none joins an engine that is stopping.
-	controlLock = "engine-control"
-	// usersLock is shared by the runs that use the engine. The kernel releases a killed run's share.
-	usersLock = "engine-users"
-
 	daemonPatience = time.Minute
 	daemonPoll     = 50 * time.Millisecond
 )
 
-// daemon is the private dockerd of one cache folder.
+// daemon is a private engine of one cache folder. Podman needs none, but its service keeps all its work inside the namespaces.
 type daemon struct {
-	cache cache.Dir
+	flavour Flavour
+	cache   cache.Dir
 	// state holds the sockets. It is outside the cache because a socket's path must be short.
 	state string
+	// users is shared by the runs that use the engine. The kernel releases a killed run's share.
 	users *flock.Flock
 	pid   int
 }
 
-func newDaemon(dir cache.Dir) *daemon {
-	digest := sha256.Sum256([]byte(dir))
-	return &daemon{cache: dir, state: fmt.Sprintf("/run/probe-conformance-%x", digest[:4]), users: dir.Flock(usersLock)}
+func newDaemon(flavour Flavour, dir cache.Dir) *daemon {
+	d, digest := &daemon{flavour: flavour, cache: dir}, sha256.Sum256([]byte(dir))
+	d.state, d.users = fmt.Sprintf("/run/probe-conformance-%x", digest[:4]), dir.Flock(d.entry("users"))
+	if flavour == Podman {
+		d.state += "-podman"
+	}
+	return d
 }
 
-func (d *daemon) address() string          { return "unix://" + filepath.Join(d.state, "docker.sock") }
-func (d *daemon) pidFile() string          { return filepath.Join(d.state, "docker.pid") }
+// entry names one of the engine's files or locks in the cache.
+func (d *daemon) entry(what string) string {
+	return map[Flavour]string{Docker: "engine-", Podman: "podman-"}[d.flavour] + what
+}
+
+func (d *daemon) address() string {
+	return "unix://" + filepath.Join(d.state, string(d.flavour)+".sock")
+}
+func (d *daemon) pidFile() string          { return filepath.Join(d.state, string(d.flavour)+".pid") }
 func (d *daemon) networkNamespace() string { return fmt.Sprintf("/proc/%d/ns/net", d.pid) }
 
-// The client gets an empty configuration folder, so the user's contexts and proxies do not apply.
+// Docker's client gets an empty configuration folder, so the user's contexts and proxies do not apply.
 func (d *daemon) cli() []string {
-	return []string{d.cache.Path(programsEntry, "docker"), "--config=" + d.state, "--host=" + d.address()}
+	if d.flavour == Podman {
+		return []string{filepath.Join(d.programs(), "podman"), "--url=" + d.address()}
+	}
+	return []string{filepath.Join(d.programs(), "docker"), "--config=" + d.state, "--host=" + d.address()}
+}
+
+// serverEnv lacks what leads a client to the engine, which would have Podman's service call itself.
+func (d *daemon) serverEnv() []string {
+	return []string{"PATH=" + d.programs() + string(os.PathListSeparator) + os.Getenv("PATH"), "HTTP_PROXY=", "HTTPS_PROXY=", "http_proxy=", "https_proxy="}
 }
 
 func (d *daemon) env() []string {
-	return []string{
-		"PATH=" + d.cache.Path(programsEntry) + string(os.PathListSeparator) + os.Getenv("PATH"),
-		"DOCKER_HOST=" + d.address(), "DOCKER_CONFIG=" + d.state, "DOCKER_CONTEXT=", "DOCKER_TLS_VERIFY=",
-		"HTTP_PROXY=", "HTTPS_PROXY=", "http_proxy=", "https_proxy=",
+	if d.flavour == Podman {
+		return append(d.serverEnv(), "CONTAINER_HOST="+d.address())
 	}
+	return append(d.serverEnv(), "DOCKER_HOST="+d.address(), "DOCKER_CONFIG="+d.state, "DOCKER_CONTEXT=", "DOCKER_TLS_VERIFY=")
+}
+
+// lock is held while a run joins or leaves, so that none joins an engine that is stopping.
+func (d *daemon) lock(ctx context.Context) (unlock func(), err error) {
+	return d.cache.Lock(ctx, d.entry("control"))
 }
 
 // join registers this run as a user, and starts the daemon if it is not running.
 func (d *daemon) join(ctx context.Context) error {
-	unlock, err := d.cache.Lock(ctx, controlLock)
+	unlock, err := d.lock(ctx)
 	if err != nil {
 		return err
 	}
@@ -80,7 +100,7 @@ func (d *daemon) join(ctx context.Context) error {
 func (d *daemon) leave() error {
 	ctx, cancel := context.WithTimeout(context.Background(), 2*daemonPatience)
 	defer cancel()
-	unlock, err := d.cache.Lock(ctx, controlLock)
+	unlock, err := d.lock(ctx)
 	if err != nil {
 		return errors.Join(err, d.users.Unlock())
 	}
@@ -113,34 +133,36 @@ func (d *daemon) findProcess() bool {
 // alive also checks what the process is, since its ID may have been reused.
 func (d *daemon) alive() bool {
 	commandLine, err := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", d.pid))
-	return err == nil && bytes.Contains(commandLine, []byte("--pidfile="+d.pidFile()))
+	return err == nil && bytes.Contains(commandLine, []byte(d.address()))
 }
 
 // start cannot be cancelled: it is brief, and a dockerd that is stopped half way leaves its containerd behind.
 func (d *daemon) start() error {
-	config := filepath.Join(d.state, "daemon.json")
-	if err := errors.Join(os.RemoveAll(d.state), os.MkdirAll(d.state, 0o700), os.WriteFile(config, []byte("{}"), 0o600)); err != nil {
+	if err := errors.Join(os.RemoveAll(d.state), os.MkdirAll(d.state, 0o700)); err != nil {
 		return err
 	}
-	log, err := os.Create(d.cache.Path("engine.log"))
+	log, err := os.Create(d.cache.Path(d.entry("log")))
 	if err != nil {
 		return err
 	}
 	defer func() { _ = log.Close() }()
-	cmd, err := isolated(d.cache.Path(programsEntry, "dockerd"),
-		"--pidfile="+d.pidFile(), "--host="+d.address(), "--config-file="+config,
-		"--data-root="+d.cache.Path("engine-data"), "--exec-root="+filepath.Join(d.state, "exec"),
-		// Names from outside the clusters then fail at once, instead of timing out.
-		"--dns=127.0.0.1")
+	server := d.dockerd
+	if d.flavour == Podman {
+		server = d.podmanService
+	}
+	cmd, err := server()
 	if err != nil {
 		return err
 	}
-	cmd.Env = append(cmd.Env, d.env()...)
+	cmd.Env = append(cmd.Env, d.serverEnv()...)
 	cmd.Dir, cmd.Stdout, cmd.Stderr = "/", log, log
 	if err := cmd.Start(); err != nil {
 		return fmt.Errorf("root may not create namespaces here (%w): use a host that allows it, or one with Docker or Podman", err)
 	}
 	d.pid = cmd.Process.Pid
+	if err := os.WriteFile(d.pidFile(), []byte(strconv.Itoa(d.pid)), 0o600); err != nil {
+		return err
+	}
 
 	ctx, exited := context.WithCancel(context.Background())
 	go func() {
@@ -152,7 +174,7 @@ func (d *daemon) start() error {
 		return err == nil, nil
 	})
 	if err != nil {
-		return fmt.Errorf("dockerd did not start: %s says why", log.Name())
+		return fmt.Errorf("%s did not start: %s says why", d.flavour.title(), log.Name())
 	}
 	return nil
 }

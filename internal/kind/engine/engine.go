@@ -2,6 +2,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -9,7 +10,7 @@ import (
 	"os/exec"
 	"reflect"
 	"slices"
-	"strconv"
+
 	"strings"
 	"time"
 
@@ -38,9 +39,9 @@ type Engine struct {
 	private *daemon
 }
 
-// Open returns the user's Docker or Podman if one answers, and else starts or joins the private engine.
-func Open(ctx context.Context, dir cache.Dir, out *console.Console) (*Engine, error) {
-	found, absence := findExisting(ctx)
+// Open returns the user's engine if one answers, and else starts or joins a private one. With no flavour wanted, Docker comes first.
+func Open(ctx context.Context, wanted Flavour, dir cache.Dir, out *console.Console) (*Engine, error) {
+	found, absence := findExisting(ctx, wanted)
 	if found != nil {
 		out.Step("Engine: your %s", found.Flavour)
 		return found, nil
@@ -51,32 +52,36 @@ func Open(ctx context.Context, dir cache.Dir, out *console.Console) (*Engine, er
 	if err := debian.CheckHost(); err != nil {
 		return nil, fmt.Errorf("%s, and a private engine cannot be set up because %w: install and start Docker or Podman, and check that `docker info` or `podman info` works for this user", absence, err)
 	}
-	out.Step("Engine: a private Docker with no uplink, because %s", absence)
-	private := newDaemon(dir)
+	private := newDaemon(cmp.Or(wanted, Docker), dir)
+	out.Step("Engine: a private %s with no uplink, because %s", private.flavour.title(), absence)
 	if err := private.install(ctx, out); err != nil {
 		return nil, fmt.Errorf("installing the private engine: %w", err)
 	}
 	if err := private.join(ctx); err != nil {
 		return nil, fmt.Errorf("starting the private engine: %w", err)
 	}
-	return &Engine{Flavour: Docker, private: private}, nil
+	return &Engine{Flavour: private.flavour, private: private}, nil
 }
 
-// All returns every engine that may hold a cluster: the user's if it answers, and the private one
-// if it was ever set up, which it starts if need be. Each must be closed.
+func (f Flavour) title() string { return strings.ToUpper(string(f[:1])) + string(f[1:]) }
+
+// All returns every engine that may hold a cluster: the user's that answer, and the private ones
+// that were ever set up, which it starts if need be. Each must be closed.
 func All(ctx context.Context, dir cache.Dir) ([]*Engine, error) {
 	var engines []*Engine
-	if found, _ := findExisting(ctx); found != nil {
-		engines = append(engines, found)
-	}
-	if private := newDaemon(dir); private.installed() {
-		if err := debian.ExtendPath(); err != nil {
-			return engines, err
+	for _, flavour := range []Flavour{Docker, Podman} {
+		if found, _ := findExisting(ctx, flavour); found != nil {
+			engines = append(engines, found)
 		}
-		if err := private.join(ctx); err != nil {
-			return engines, err
+		if private := newDaemon(flavour, dir); private.installed() {
+			if err := debian.ExtendPath(); err != nil {
+				return engines, err
+			}
+			if err := private.join(ctx); err != nil {
+				return engines, err
+			}
+			engines = append(engines, &Engine{Flavour: flavour, private: private})
 		}
-		engines = append(engines, &Engine{Flavour: Docker, private: private})
 	}
 	return engines, nil
 }
@@ -90,7 +95,7 @@ func (f Flavour) Provider() *kindcluster.Provider {
 }
 
 // findExisting asks kind, which also sees through a Podman that is installed under Docker's name.
-func findExisting(ctx context.Context) (found *Engine, absence string) {
+func findExisting(ctx context.Context, wanted Flavour) (found *Engine, absence string) {
 	detected, err := kindcluster.DetectNodeProvider()
 	if err != nil {
 		return nil, "neither Docker nor Podman is installed"
@@ -99,6 +104,11 @@ func findExisting(ctx context.Context) (found *Engine, absence string) {
 	candidates := []Flavour{Podman}
 	if reflect.DeepEqual(kindcluster.NewProvider(detected), Docker.Provider()) {
 		candidates = []Flavour{Docker, Podman}
+	}
+	if slices.Contains(candidates, wanted) {
+		candidates = []Flavour{wanted}
+	} else if wanted != "" {
+		return nil, "Docker is not installed"
 	}
 	ctx, cancel := context.WithTimeout(ctx, 40*time.Second)
 	defer cancel()
@@ -131,10 +141,11 @@ func (e *Engine) CLI() []string {
 
 // Env holds the entries that lead a program which runs the client by name, as kind does, to this engine.
 func (e *Engine) Env() []string {
+	env := []string{"KIND_EXPERIMENTAL_PROVIDER=" + string(e.Flavour)}
 	if e.private == nil {
-		return nil
+		return env
 	}
-	return e.private.env()
+	return append(env, e.private.env()...)
 }
 
 // Launcher is a command prefix for programs that must reach the engine's published ports. It may be nil.
@@ -173,17 +184,14 @@ func (e *Engine) HasImage(ctx context.Context, image string) bool {
 	return err == nil
 }
 
-// Memory is how many bytes the engine's containers can use together.
-func (e *Engine) Memory(ctx context.Context) (int64, error) {
-	field := "{{.MemTotal}}"
-	if e.Flavour == Podman {
-		field = "{{.Host.MemTotal}}"
-	}
-	out, err := e.Output(ctx, "info", "--format="+field)
-	if err != nil {
-		return 0, err
-	}
-	return strconv.ParseInt(out, 10, 64)
+// info gives fields of the engine's description of itself, which each flavour names in its own way.
+func (e *Engine) info(ctx context.Context, docker, podman string) (string, error) {
+	return e.Output(ctx, "info", "--format="+map[Flavour]string{Docker: docker, Podman: podman}[e.Flavour])
+}
+
+// Describe gives the engine's name and version.
+func (e *Engine) Describe(ctx context.Context) (string, error) {
+	return e.info(ctx, "docker {{.ServerVersion}}", "podman {{.Version.Version}}")
 }
 
 // Qualify spells out the registry that Docker assumes and Podman would ask about.

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"probe-conformance/internal/kind/cache"
 )
@@ -13,14 +14,18 @@ import (
 func TestAClientWithNoEngineIsPassedOver(t *testing.T) {
 	banner := map[string]string{"docker": "Docker", "podman": "podman"}
 	for _, c := range []struct {
-		exits   map[string]string
-		want    Flavour
-		absence string
+		exits        map[string]string
+		wanted, want Flavour
+		absence      string
 	}{
-		{map[string]string{"docker": "0", "podman": "0"}, Docker, ""},
-		{map[string]string{"docker": "1", "podman": "0"}, Podman, ""},
-		{map[string]string{"docker": "1"}, "", "the docker command reaches no engine"},
-		{nil, "", "neither Docker nor Podman is installed"},
+		{map[string]string{"docker": "0", "podman": "0"}, "", Docker, ""},
+		{map[string]string{"docker": "0", "podman": "0"}, Podman, Podman, ""},
+		{map[string]string{"docker": "1", "podman": "0"}, "", Podman, ""},
+		{map[string]string{"docker": "1", "podman": "0"}, Docker, "", "the docker command reaches no engine"},
+		{map[string]string{"docker": "0"}, Podman, "", "the podman command reaches no engine"},
+		{map[string]string{"podman": "0"}, Docker, "", "Docker is not installed"},
+		{map[string]string{"docker": "1"}, "", "", "the docker command reaches no engine"},
+		{nil, "", "", "neither Docker nor Podman is installed"},
 	} {
 		dir := t.TempDir()
 		t.Setenv("PATH", dir)
@@ -30,7 +35,7 @@ func TestAClientWithNoEngineIsPassedOver(t *testing.T) {
 			}
 		}
 		var got Flavour
-		found, absence := findExisting(t.Context())
+		found, absence := findExisting(t.Context(), c.wanted)
 		if found != nil {
 			got = found.Flavour
 		}
@@ -57,7 +62,7 @@ func TestCapacity(t *testing.T) {
 }
 
 func TestAReusedProcessIDIsNotTheEngine(t *testing.T) {
-	d := newDaemon(cache.Dir(t.TempDir()))
+	d := newDaemon(Docker, cache.Dir(t.TempDir()))
 	d.state = t.TempDir()
 	if err := os.WriteFile(d.pidFile(), []byte(strconv.Itoa(os.Getpid())), 0o600); err != nil {
 		t.Fatal(err)
@@ -72,6 +77,15 @@ func TestOnlyPodmanIsToldTheDefaultRegistry(t *testing.T) {
 	for image, changed := range map[string]bool{"kindest/node:v1.34.3": true, "localhost/node": false, "registry.test:5000/node": false} {
 		if got := podman.Qualify(image); (got != image) != changed || !strings.HasSuffix(got, image) || docker.Qualify(image) != image {
 			t.Errorf("%s became %s for Podman and %s for Docker", image, got, docker.Qualify(image))
+		}
+	}
+}
+
+func TestTheLimitsOfAnotherKernelAreNotTheEngines(t *testing.T) {
+	sysctl := fstest.MapFS{"kernel/osrelease": {Data: []byte("6.1.0\n")}, "fs/inotify/max_user_instances": {Data: []byte("128\n")}}
+	for info, want := range map[string]capacity{"4096 6.1.0": {4096, 128, 0}, "4096 6.12.5-linuxkit": {4096, 0, 0}} {
+		if got := capacityOf(info, sysctl); got != want {
+			t.Errorf("%q gave %+v, want %+v", info, got, want)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"path/filepath"
@@ -9,8 +10,6 @@ import (
 	"probe-conformance/internal/kind/debian"
 	"probe-conformance/internal/report/console"
 )
-
-const programsEntry = "engine-" + debian.Suite
 
 // hostPackages come from the host's own release, because the unpacked builds need a newer C library.
 var hostPackages = map[string]string{
@@ -21,16 +20,18 @@ var hostPackages = map[string]string{
 	"nsenter":    "util-linux",
 }
 
-var programs = []string{
-	"usr/sbin/dockerd",
-	"usr/sbin/docker-proxy",
-	"usr/bin/docker",
-	"usr/bin/containerd",
-	"usr/bin/containerd-shim-runc-v2",
+func (d *daemon) programs() string { return d.cache.Path(d.entry(d.suite())) }
+
+// suite is the host's own for Podman, which is linked with too many libraries to run on an older one.
+func (d *daemon) suite() string {
+	if d.flavour == Podman {
+		return debian.HostSuite()
+	}
+	return debian.Suite
 }
 
 func (d *daemon) installed() bool {
-	_, err := os.Stat(d.cache.Path(programsEntry))
+	_, err := os.Stat(d.programs())
 	return err == nil
 }
 
@@ -42,21 +43,21 @@ func (d *daemon) install(ctx context.Context, out *console.Console) error {
 	if err != nil {
 		return err
 	}
-	_, err = d.cache.Ensure(ctx, programsEntry, func(folder, scratch string) error {
-		defer out.Wait("Unpacking Docker into " + string(d.cache))()
-		root := filepath.Join(scratch, "root")
-		if err := debian.Unpack(ctx, debian.FilesOnly, root, scratch, "docker.io", "docker-cli", "containerd"); err != nil {
-			return err
+	_, err = d.cache.Ensure(ctx, d.entry(d.suite()), func(folder, scratch string) error {
+		defer out.Wait("Unpacking " + d.flavour.title() + " into " + string(d.cache))()
+		if d.flavour == Podman {
+			return unpackPodman(ctx, folder, scratch)
 		}
-		if err := os.Mkdir(folder, 0o755); err != nil {
-			return err
-		}
-		for _, program := range programs {
-			if err := os.Rename(filepath.Join(root, program), filepath.Join(folder, filepath.Base(program))); err != nil {
-				return err
-			}
-		}
-		return nil
+		return unpackDocker(ctx, folder, scratch)
 	})
+	return err
+}
+
+// take moves files of an unpacked root into a folder.
+func take(root, folder string, names ...string) error {
+	err := os.MkdirAll(folder, 0o755)
+	for _, name := range names {
+		err = cmp.Or(err, os.Rename(filepath.Join(root, name), filepath.Join(folder, filepath.Base(name))))
+	}
 	return err
 }

@@ -28,11 +28,11 @@ import (
 const BuiltLabel = "probe-conformance.invalid/built"
 
 // revision is part of every cache key. Raise it when a change to this package's code alters an image.
-const revision = 5
+const revision = 6
 
 // Differences lists how a built node differs from kindest/node, for the report.
 var Differences = []string{
-	"containerd, runc and the CNI plugins are Debian's builds.",
+	"runc, crun and the CNI plugins are Debian's builds, and so is containerd 1. containerd 2 is compiled from its Go module.",
 	"Unless the config turns it off, the pod network is point-to-point links with static routes, not kindnet: it has no NetworkPolicy and no egress.",
 	"etcd and CoreDNS are the same versions for every release, under the names that kubeadm asks for, and the pause program is catatonit.",
 	"The node imports its Kubernetes images when it boots, and has no storage provisioner.",
@@ -46,9 +46,20 @@ type Builder struct {
 	Progress *console.Console
 }
 
-// Name is the name of the release's image. It changes with the recipe.
-func Name(version release.Version) string {
-	return fmt.Sprintf("probe-conformance.invalid/node:%s-%s", version.Tag(), fingerprint(recipe(), "files/*", "programs/*"))
+// Variety is what one image has that another lacks.
+type Variety struct {
+	Version release.Version
+	// Containerd2 takes the place of Debian's containerd 1.
+	Containerd2 bool
+}
+
+// Name is the name of the image. It changes with the recipe.
+func (v Variety) Name() string {
+	tag, files := v.Version.Tag(), []string{"files/*", "programs/coredns.*", "programs/etcd.*"}
+	if v.Containerd2 {
+		tag, files = tag+"-containerd2", append(files, "programs/containerd.*")
+	}
+	return fmt.Sprintf("probe-conformance.invalid/node:%s-%s", tag, fingerprint(recipe(), files...))
 }
 
 func recipe() string { return fmt.Sprint(revision, kindModule, debian.Suite) }
@@ -88,49 +99,58 @@ func CheckHost() error {
 // parts are the paths of what an image is assembled from.
 type parts struct {
 	system, runtime, kubernetes, etcd, coreDNS string
+	// containerd is a folder of programs that replace the system's, or empty.
+	containerd string
 }
 
 // Build makes the release's image, unless the engine has it, and returns its name.
-func (b Builder) Build(ctx context.Context, version release.Version) (string, error) {
-	unlock, err := b.Cache.Lock(ctx, "node-"+version.String())
+func (b Builder) Build(ctx context.Context, v Variety) (string, error) {
+	unlock, err := b.Cache.Lock(ctx, "node-"+v.Version.String())
 	if err != nil {
 		return "", err
 	}
 	defer unlock()
-	image := Name(version)
+	image := v.Name()
 	if b.Engine.HasImage(ctx, image) {
 		return image, nil
 	}
-	gathered, err := b.gather(ctx, version)
+	gathered, err := b.gather(ctx, v)
 	if err != nil {
 		return "", err
 	}
 	defer b.Progress.Wait("Assembling the node image")()
-	return image, b.load(ctx, image, func(w io.Writer) error { return writeRoot(ctx, w, version, gathered) })
+	return image, b.load(ctx, image, func(w io.Writer) error { return writeRoot(ctx, w, v.Version, gathered) })
 }
 
 // gather overlaps the downloads with the compiles.
-func (b Builder) gather(ctx context.Context, version release.Version) (parts, error) {
+func (b Builder) gather(ctx context.Context, v Variety) (parts, error) {
 	var p parts
-	err := debian.Install(ctx, b.Cache, map[string]string{"mmdebstrap": "mmdebstrap"}, func(packages []string) {
-		b.Progress.Step("Installing with apt: %s", strings.Join(packages, ", "))
-	})
+	err := b.installTools(ctx)
 	if err != nil {
 		return p, err
 	}
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() (err error) { p.kubernetes, err = b.kubernetes(ctx, version); return err })
+	group.Go(func() (err error) { p.kubernetes, err = b.kubernetes(ctx, v.Version); return err })
 	group.Go(func() (err error) { p.system, err = b.system(ctx); return err })
 	group.Go(func() (err error) { p.runtime, err = b.runtime(ctx); return err })
 	group.Go(func() (err error) {
 		// One after the other, so that the second reuses the packages that they share.
-		if p.etcd, err = b.program(ctx, "etcd"); err == nil {
-			p.coreDNS, err = b.program(ctx, "coredns")
+		if p.etcd, err = b.Program(ctx, "etcd"); err == nil {
+			p.coreDNS, err = b.Program(ctx, "coredns")
+		}
+		if err == nil && v.Containerd2 {
+			p.containerd, err = b.Program(ctx, "containerd")
 		}
 		return err
 	})
 	err = group.Wait()
 	return p, err
+}
+
+func (b Builder) installTools(ctx context.Context) error {
+	return debian.Install(ctx, b.Cache, map[string]string{"mmdebstrap": "mmdebstrap"}, func(packages []string) {
+		b.Progress.Step("Installing with apt: %s", strings.Join(packages, ", "))
+	})
 }
 
 // load streams a root filesystem into the engine.

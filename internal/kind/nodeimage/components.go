@@ -110,15 +110,14 @@ func singleProgramImage(program file, args []string, below ...v1.Layer) (v1.Imag
 	if err := errors.Join(writeFiles(archive, program), archive.Close()); err != nil {
 		return nil, err
 	}
-	env := []string{"PATH=" + searchPath}
-	image, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{
-		OS:           "linux",
-		Architecture: runtime.GOARCH,
-		RootFS:       v1.RootFS{Type: "layers"},
-		Config:       v1.Config{Entrypoint: append([]string{"/" + program.name}, args...), Env: env},
-	})
+	config := v1.Config{Entrypoint: append([]string{"/" + program.name}, args...), Env: []string{"PATH=" + searchPath}}
+	return imageOf(config, append(below, static.NewLayer(layer.Bytes(), types.DockerUncompressedLayer))...)
+}
+
+func imageOf(config v1.Config, layers ...v1.Layer) (v1.Image, error) {
+	image, err := mutate.ConfigFile(empty.Image, &v1.ConfigFile{OS: "linux", Architecture: runtime.GOARCH, RootFS: v1.RootFS{Type: "layers"}, Config: config})
 	if err != nil {
 		return nil, err
 	}
-	return mutate.AppendLayers(image, append(below, static.NewLayer(layer.Bytes(), types.DockerUncompressedLayer))...)
+	return mutate.AppendLayers(image, layers...)
 }

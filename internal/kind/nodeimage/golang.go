@@ -5,10 +5,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path"
 	"path/filepath"
 	"runtime"
 
+	"golang.org/x/mod/modfile"
+
+	"probe-conformance/images/node"
 	"probe-conformance/internal/kind/process"
 )
 
@@ -35,18 +40,43 @@ func downloadModule(ctx context.Context, scratch, module string) (string, error)
 	return answer.Dir, err
 }
 
-// program compiles one of programs/. Each is a module of its own, under names that can be embedded.
-func (b Builder) program(ctx context.Context, name string) (string, error) {
+// Program compiles one of programs/. Each is a module of its own, under names that can be embedded.
+// It returns the program, if the module has a main file, and else a folder of the module's tools.
+func (b Builder) Program(ctx context.Context, name string) (string, error) {
 	return b.Cache.Ensure(ctx, name+"-"+fingerprint("", "programs/"+name+".*"), func(out, scratch string) error {
 		defer b.Progress.Wait("Compiling " + name)()
-		for extension, file := range map[string]string{".go": "main.go", ".mod": "go.mod", ".sum": "go.sum"} {
-			if err := os.WriteFile(filepath.Join(scratch, file), embeddedFile("programs/"+name+extension), 0o644); err != nil {
+		files, _ := fs.Glob(node.Files, "programs/"+name+".*") // The pattern is well formed.
+		target := []string{"-o", out + "/", "tool"}
+		for _, file := range files {
+			usual := "go" + path.Ext(file)
+			if path.Ext(file) == ".go" {
+				usual, target = "main.go", []string{"-o", out, "main.go"}
+			}
+			if err := os.WriteFile(filepath.Join(scratch, usual), embeddedFile(file), 0o644); err != nil {
 				return err
 			}
 		}
-		if _, err := goIn(ctx, scratch, "build", "-buildvcs=false", "-ldflags=-s -w", "-o", out, "main.go"); err != nil {
+		if _, err := goIn(ctx, scratch, append([]string{"build", "-buildvcs=false", "-gcflags=all=-dwarf=false", "-ldflags=-s -w"}, target...)...); err != nil {
 			return fmt.Errorf("compiling %s: %w", name, err)
 		}
 		return nil
 	})
+}
+
+// ProgramFile reads a file, such as a manifest, from the first module that one of programs/ requires.
+func (b Builder) ProgramFile(ctx context.Context, name, file string) ([]byte, error) {
+	parsed, err := modfile.Parse("go.mod", embeddedFile("programs/"+name+".mod"), nil)
+	if err != nil {
+		return nil, err
+	}
+	scratch, err := os.MkdirTemp("", "module")
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = os.RemoveAll(scratch) }()
+	source, err := downloadModule(ctx, scratch, parsed.Require[0].Mod.String())
+	if err != nil {
+		return nil, err
+	}
+	return os.ReadFile(filepath.Join(source, file))
 }

@@ -27,9 +27,10 @@ type file struct {
 // writeRoot writes the node's whole filesystem as one tar archive.
 func writeRoot(ctx context.Context, w io.Writer, version release.Version, p parts) error {
 	archive := tar.NewWriter(w)
+	programs := p.nodePrograms()
 	err := walkArchive(p.system, func(header *tar.Header, content io.Reader) error {
-		if path.Clean(header.Name) == containerdConfig {
-			return nil // it depends on the release, and is written below
+		if name := path.Clean(header.Name); name == containerdConfig || programs[name] != "" {
+			return nil // it is written below
 		}
 		if err := archive.WriteHeader(header); err != nil {
 			return err
@@ -40,12 +41,12 @@ func writeRoot(ctx context.Context, w io.Writer, version release.Version, p part
 	if err != nil {
 		return err
 	}
-	for _, name := range nodePrograms {
-		content, err := os.ReadFile(filepath.Join(p.kubernetes, name))
+	for name, source := range programs {
+		content, err := os.ReadFile(source)
 		if err != nil {
 			return err
 		}
-		if err := writeFiles(archive, file{"usr/bin/" + name, 0o755, content}); err != nil {
+		if err := writeFiles(archive, file{name, 0o755, content}); err != nil {
 			return err
 		}
 	}
@@ -72,6 +73,20 @@ func writeRoot(ctx context.Context, w io.Writer, version release.Version, p part
 		return err
 	}
 	return archive.Close()
+}
+
+// nodePrograms maps the path in the node of each program that is not Debian's to its path here.
+func (p parts) nodePrograms() map[string]string {
+	sources := map[string]string{}
+	for _, name := range nodePrograms {
+		sources["usr/bin/"+name] = filepath.Join(p.kubernetes, name)
+	}
+	if p.containerd != "" {
+		for _, name := range []string{"containerd", "containerd-shim-runc-v2", "ctr"} {
+			sources["usr/bin/"+name] = filepath.Join(p.containerd, name)
+		}
+	}
+	return sources
 }
 
 // podPrograms maps the name of each program that runs from an image to its path here.

@@ -23,7 +23,7 @@ const containerdConfig = "etc/containerd/config.toml"
 var systemPackages = []string{
 	"systemd", "dbus", "hostname", "kmod", "procps", "curl", "jq",
 	"iproute2", "iptables", "nftables", "conntrack", "ethtool",
-	"containerd", "runc", "containernetworking-plugins",
+	"containerd", "runc", "crun", "containernetworking-plugins",
 }
 
 // unusedFiles would only make the image larger.
@@ -82,7 +82,7 @@ func (b Builder) system(ctx context.Context) (string, error) {
 			return fmt.Errorf("getting kind's node files: %w", err)
 		}
 		root := filepath.Join(scratch, "root")
-		if err := debian.Unpack(ctx, debian.Bootable, root, scratch, systemPackages...); err != nil {
+		if err := debian.Unpack(ctx, debian.Suite, debian.Bootable, root, scratch, systemPackages...); err != nil {
 			return err
 		}
 		if err := makeNode(root, os.DirFS(filepath.Join(kind, "images/base/files"))); err != nil {
@@ -99,7 +99,7 @@ func (b Builder) system(ctx context.Context) (string, error) {
 func (b Builder) runtime(ctx context.Context) (string, error) {
 	return b.Cache.Ensure(ctx, "node-runtime-"+fingerprint(recipe())+".tar", func(out, scratch string) error {
 		root := filepath.Join(scratch, "root")
-		if err := debian.Unpack(ctx, debian.FilesOnly, root, scratch, "base-files", "libc6", "iptables", "nftables", "conntrack", "catatonit"); err != nil {
+		if err := debian.Unpack(ctx, debian.Suite, debian.FilesOnly, root, scratch, "base-files", "libc6", "iptables", "nftables", "conntrack", "catatonit"); err != nil {
 			return err
 		}
 		// The packages' scripts, which would choose kube-proxy's iptables, have not run.

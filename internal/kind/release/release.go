@@ -2,61 +2,90 @@
 package release
 
 import (
+	"context"
 	"fmt"
-	"maps"
+	"os"
 	"regexp"
-	"slices"
 	"strconv"
+	"strings"
+
+	"probe-conformance/internal/kind/process"
 )
 
-// patchOf is the table of minors: the patch release that a bare minor stands for.
-// Up to 1.34 these are releases that conda-forge has built. 1.35 and 1.36 are ones that kind has
-// published images of, so that they can be had on any host.
-var patchOf = map[int]int{
-	21: 2, 22: 4, 23: 6, 24: 3, 25: 3,
-	29: 4, 30: 3, 31: 4, 32: 3, 33: 4, 34: 3,
-	35: 0, 36: 1, 37: 2,
-}
-
-// Prebuilt is the newest release that needs no compiling.
-var Prebuilt = Version{Minor: 34, Patch: patchOf[34]}
+// oldestMinor is the first whose EndpointSlices are v1.
+const oldestMinor = 21
 
 // Version is a release of Kubernetes 1. The zero value means that none was chosen.
 type Version struct {
 	Minor, Patch int
-	// AnyPatch is set when only the minor was asked for.
-	AnyPatch bool
+	// AnyPatch is set when only the minor was asked for. With Newest, the patch is unknown until Resolve has found it.
+	AnyPatch, Newest bool
 }
 
-var syntax = regexp.MustCompile(`^v?1\.(0|[1-9]\d{0,3})(?:\.(0|[1-9]\d{0,3}))?$`)
+var syntax = regexp.MustCompile(`^v?1\.(0|[1-9]\d{0,3})(?:\.(x|0|[1-9]\d{0,3}))?$`)
 
-// Parse reads 1.34.3, v1.34.3 or 1.34.
+// Parse reads 1.34.3, v1.34.3, 1.34 or 1.34.x. A bare minor that releases.yaml lacks stands for its newest patch too.
 func Parse(text string) (Version, error) {
+	v, err := parse(text)
+	if err == nil && v.AnyPatch {
+		v.Patch, v.Newest = listedPatch(v.Minor)
+	}
+	return v, err
+}
+
+func parse(text string) (Version, error) {
 	match := syntax.FindStringSubmatch(text)
 	if match == nil {
-		return Version{}, fmt.Errorf("%q is not a Kubernetes version: write one such as 1.34.3, v1.34.3 or 1.34", text)
+		return Version{}, fmt.Errorf("%q is not a Kubernetes version: write one such as 1.34.3, v1.34.3, 1.34, or 1.34.x for the newest patch", text)
 	}
 	minor, _ := strconv.Atoi(match[1]) // The pattern admits only short numbers.
-	minors := slices.Sorted(maps.Keys(patchOf))
-	if oldest, newest := minors[0], minors[len(minors)-1]; minor < oldest || minor > newest {
-		return Version{}, fmt.Errorf("version %s of Kubernetes is unknown: choose one from 1.%d to 1.%d, or give an image of it with --node-image", text, oldest, newest)
+	patch, _ := strconv.Atoi(match[2])
+	if minor < oldestMinor {
+		return Version{}, fmt.Errorf("version %s of Kubernetes is too old: choose 1.%d or newer", text, oldestMinor)
 	}
-	if match[2] != "" {
-		patch, _ := strconv.Atoi(match[2])
-		return Version{Minor: minor, Patch: patch}, nil
+	return Version{Minor: minor, Patch: patch, AnyPatch: match[2] == "", Newest: match[2] == "x"}, nil
+}
+
+// Resolve finds the newest patch, if that was asked for, among the versions of Kubernetes' Go module.
+func (v Version) Resolve(ctx context.Context) (Version, error) {
+	if !v.Newest {
+		return v, nil
 	}
-	patch, listed := patchOf[minor]
-	if !listed {
-		return Version{}, fmt.Errorf("no patch release is listed for Kubernetes %s: name one, such as 1.%d.0", text, minor)
+	cmd := process.Command(ctx, "go", "list", "-m", "-versions", "k8s.io/kubernetes")
+	cmd.Dir = os.TempDir()
+	published, err := process.Output(cmd)
+	if err != nil {
+		return v, fmt.Errorf("the newest patch of Kubernetes 1.%d is unknown (%w): name one, such as 1.%[1]d.0", v.Minor, err)
 	}
-	return Version{Minor: minor, Patch: patch, AnyPatch: true}, nil
+	return newest(v.Minor, strings.Fields(published))
+}
+
+// newest passes over pre-releases.
+func newest(minor int, published []string) (Version, error) {
+	var found Version
+	latestMinor := oldestMinor
+	for _, tag := range published {
+		v, err := parse(tag)
+		if latestMinor = max(latestMinor, v.Minor); err == nil && v.Minor == minor && v.Patch >= found.Patch {
+			found = v
+		}
+	}
+	if found.IsZero() {
+		return found, fmt.Errorf("no release of Kubernetes 1.%d is published: choose one from 1.%d to 1.%d, or give an image of it with --node-image", minor, oldestMinor, latestMinor)
+	}
+	return found, nil
 }
 
 // IsZero is whether no release was chosen.
 func (v Version) IsZero() bool { return v == Version{} }
 
 // String has no leading v.
-func (v Version) String() string { return fmt.Sprintf("1.%d.%d", v.Minor, v.Patch) }
+func (v Version) String() string {
+	if v.Newest {
+		return fmt.Sprintf("1.%d.x", v.Minor)
+	}
+	return fmt.Sprintf("1.%d.%d", v.Minor, v.Patch)
+}
 
 // Tag is the release's name in git, in Go and in image registries.
 func (v Version) Tag() string { return "v" + v.String() }

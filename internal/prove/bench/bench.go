@@ -45,7 +45,7 @@ type Options struct {
 func Run(ctx context.Context, all []behaviour.Behaviour, options Options, out *console.Console) (disagreements []string, err error) {
 	safe := slices.DeleteFunc(slices.Clone(all), func(b behaviour.Behaviour) bool { return !b.SafeOnSharedCluster() })
 
-	host, err := kind.OpenHost(ctx, out)
+	host, err := kind.OpenHost(ctx, report.Stack{}, out)
 	if err != nil {
 		return nil, err
 	}

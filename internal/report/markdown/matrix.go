@@ -21,6 +21,11 @@ func Matrix(table matrix.Table) string {
 		})
 	}
 	d.table([]string{"Kubernetes", "Verdict", "Behaviours", "Time"}, runs)
+	if table.HasStacks() {
+		d.table([]string{"Run", "Engine", "Runtime", "Network", "Proxy mode"}, each(table.Columns, func(c matrix.Column) []string {
+			return each(append([]string{c.Name()}, c.Stack()...), text)
+		}))
+	}
 	d.list("Known Kubernetes bugs", each(table.KnownBugs(), bugLine))
 
 	header := append([]string{"Behaviour"}, each(table.Columns, func(c matrix.Column) string { return text(c.Name()) })...)

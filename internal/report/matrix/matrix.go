@@ -1,4 +1,4 @@
-// Package matrix lays several runs side by side: behaviours by versions and configs.
+// Package matrix lays several runs side by side: behaviours by versions and stacks.
 package matrix
 
 import (
@@ -146,6 +146,17 @@ func join(first, second string) string {
 		return first + second
 	}
 	return first + " " + second
+}
+
+// Stack gives the run's engine, runtime, network and proxy mode.
+func (c Column) Stack() []string {
+	found := c.Report.Components()
+	return []string{found.Engine, join(found.Runtime, found.OCIRuntime), found.Network, found.ProxyMode}
+}
+
+// HasStacks is whether any run knows what its cluster was made of.
+func (t Table) HasStacks() bool {
+	return slices.ContainsFunc(t.Columns, func(c Column) bool { return c.Report.Components() != report.Components{} })
 }
 
 // CouldNotRun is whether the run ended before it had any result.

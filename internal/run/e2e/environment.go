@@ -33,7 +33,7 @@ type Clusters struct {
 
 // Describe implements run.Environment.
 func (e *Clusters) Describe(r *report.Report) {
-	r.Command, r.Config = "e2e", e.Config
+	r.Command, r.Config, r.Stack = "e2e", e.Config, e.Stack
 	if e.NodeImage != "" {
 		r.Notes = append(r.Notes, "The nodes' image was "+e.NodeImage+".")
 	} else {
@@ -60,7 +60,10 @@ func (e *Clusters) SetUp(ctx context.Context, r *run.Run) (_ []schedule.Cluster,
 	if len(r.Behaviours) > 0 {
 		e.announce(r)
 	}
-	if e.host, err = kind.OpenHost(ctx, r.Console); err != nil {
+	if e.version, err = e.version.Resolve(ctx); err != nil {
+		return nil, err
+	}
+	if e.host, err = kind.OpenHost(ctx, e.Stack, r.Console); err != nil {
 		return nil, err
 	}
 	if err := e.host.CheckCapacity(ctx, e.topologies...); err != nil {
@@ -85,7 +88,7 @@ func (e *Clusters) SetUp(ctx context.Context, r *run.Run) (_ []schedule.Cluster,
 		// Even idle, it would slow the first cluster's specs. CleanUp tries again, and reports a failure.
 		clusters[i].Finished = func() { _ = e.clusters[i].Delete() }
 	}
-	r.Console.Step("Kubernetes %s is ready after %s", r.Report.Version(), time.Since(began).Round(time.Second))
+	r.Console.Step("Kubernetes %s is ready after %s: %s", r.Report.Version(), time.Since(began).Round(time.Second), r.Report.Components())
 	return clusters, nil
 }
 

@@ -3,15 +3,21 @@ package e2e
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"probe-conformance/internal/kind"
 	"probe-conformance/internal/kind/release"
+	"probe-conformance/internal/report"
 	"probe-conformance/internal/run"
 	"probe-conformance/internal/spec/behaviour"
 	"probe-conformance/internal/target"
 )
+
+// PostCreateTimeout is how long a post-create command may take by default.
+const PostCreateTimeout = 10 * time.Minute
 
 // Options are the user's choices, as they were typed.
 type Options struct {
@@ -19,6 +25,7 @@ type Options struct {
 	Kubernetes   string
 	NodeImage    string
 	Config       string
+	Stack        report.Stack
 	FeatureGates string
 	PostCreate   kind.PostCreate
 	Keep         bool
@@ -46,8 +53,11 @@ func (e *Clusters) vetRelease() (err error) {
 			return err
 		}
 	}
+	if e.NodeImage != "" && e.Stack.Runtime != "" {
+		return errors.New("--runtime is built into a node image, so it cannot go with --node-image: give one of them")
+	}
 	e.gates, err = kind.ParseFeatureGates(e.FeatureGates)
-	return err
+	return cmp.Or(err, kind.CheckStack(e.Stack))
 }
 
 func (e *Clusters) vet(all []behaviour.Behaviour, plan *run.Plan) error {

@@ -6,18 +6,22 @@ import (
 
 	"probe-conformance/internal/kind"
 	"probe-conformance/internal/kind/release"
+	"probe-conformance/internal/report"
 	"probe-conformance/internal/report/console"
 )
 
 // Prepare fills the caches for these versions of Kubernetes, or for the default, and makes no cluster.
-func Prepare(ctx context.Context, versions []string, out *console.Console) (err error) {
+func Prepare(ctx context.Context, versions []string, stack report.Stack, out *console.Console) (err error) {
 	parsed := make([]release.Version, max(1, len(versions)))
 	for i, text := range versions {
 		if parsed[i], err = release.Parse(text); err != nil {
 			return err
 		}
 	}
-	host, err := kind.OpenHost(ctx, out)
+	if err := kind.CheckStack(stack); err != nil {
+		return err
+	}
+	host, err := kind.OpenHost(ctx, stack, out)
 	if err != nil {
 		return err
 	}
@@ -29,5 +33,5 @@ func Prepare(ctx context.Context, versions []string, out *console.Console) (err 
 		}
 		out.Step("%s is ready", image.Name)
 	}
-	return nil
+	return host.BuildAddOns(ctx)
 }

@@ -1,0 +1,54 @@
+package kind
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+
+	"probe-conformance/internal/kind/engine"
+	"probe-conformance/internal/report"
+)
+
+const containerd2 = "containerd2"
+
+// What each part of a stack can be.
+var (
+	Engines     = []string{string(engine.Docker), string(engine.Podman)}
+	Runtimes    = []string{"containerd1", containerd2}
+	OCIRuntimes = []string{"runc", "crun"}
+	AddOns      = []string{NetworkPolicies, Servers}
+)
+
+// CheckStack refuses what no cluster can be made of.
+func CheckStack(s report.Stack) error {
+	err := cmp.Or(oneOf("--engine", s.Engine, Engines...), oneOf("--runtime", s.Runtime, Runtimes...), oneOf("--oci-runtime", s.OCIRuntime, OCIRuntimes...))
+	for _, name := range s.AddOnNames() {
+		err = cmp.Or(err, oneOf("one of --add-ons", name, AddOns...))
+	}
+	return err
+}
+
+// describeNode prints a line for the OCI runtime, the network and the proxy mode. containerd takes the first CNI config by name.
+const describeNode = `
+runtime=$(containerd config dump | sed -n "s/^ *BinaryName = ['\"]\(..*\)['\"]$/\1/p" | head -n 1)
+echo "$("${runtime:-runc}" --version | sed -n '1s/ version / /p')"
+config=$(find /etc/cni/net.d -maxdepth 1 -name '*.conf' -o -name '*.conflist' -o -name '*.json' | sort | head -n 1)
+echo "$(jq --raw-output '"\(.name) (\([(.plugins // [.])[].type] | join(", ")))"' "$config")"
+curl --silent --fail --max-time 2 --noproxy '*' localhost:10249/proxyMode || echo none
+`
+
+// findComponents asks the cluster, since a post-create command may have replaced what the config chose.
+func (c *Cluster) findComponents(ctx context.Context) error {
+	engine, engineErr := c.host.engine.Describe(ctx)
+	out, err := c.Target.Nodes[0].Run(ctx, "sh", "-c", describeNode)
+	if err := cmp.Or(engineErr, err); err != nil {
+		return fmt.Errorf("asking what the cluster is made of: %w", err)
+	}
+	lines := append(strings.Split(out, "\n"), "", "")
+	found := func(text string) string { return cmp.Or(strings.TrimSpace(text), "unknown") }
+	c.Facts.Components = report.Components{
+		Engine: engine, Runtime: strings.Replace(c.Target.Nodes[0].Runtime, "://", " ", 1), OCIRuntime: found(lines[0]), Network: found(lines[1]), ProxyMode: found(lines[2]),
+	}
+	return nil
+}
