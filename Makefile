@@ -16,11 +16,12 @@ PLATFORMS       := linux-amd64 linux-arm64 darwin-amd64 darwin-arm64
 option = $(if $(value $2),--$1='$(subst ','\'',$(value $2))')
 switch = $(if $(filter-out 0 false no,$(value $2)),--$1)
 unexport POST_CREATE SCENARIOS FOCUS SKIP REPORT_DIR
+STACK_FLAGS = $(call option,engine,ENGINE) $(call option,runtime,RUNTIME) $(call option,oci-runtime,OCI_RUNTIME) $(call option,add-ons,ADD_ONS)
 RUN_FLAGS = $(call option,focus,FOCUS) $(call option,skip,SKIP) $(call option,report-dir,REPORT_DIR) $(call switch,strict,STRICT)
 
 .DEFAULT_GOAL := build
 .DELETE_ON_ERROR:
-.PHONY: help announce e2e bench docs matrix hunt mutate prove track-record build test lint install dist clean
+.PHONY: help announce e2e flannel bench docs matrix hunt mutate prove track-record build test lint install dist clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "make %-12s %s\n", $$1, $$2 }' $(MAKEFILE_LIST)
@@ -28,8 +29,11 @@ help: ## List the targets
 announce:
 	@echo "Building the suite, to run it on new kind clusters. The first build takes about 4 minutes on two cores, and later ones seconds."
 
-e2e: announce build ## Run the suite on new kind clusters [K8S= FOCUS= SKIP= CONFIG= POST_CREATE= KEEP=1 STRICT=1 REPORT_DIR= NODE_IMAGE= ARGS=]
-	@exec $(BIN) e2e $(call option,k8s,K8S) $(call option,config,CONFIG) $(call option,post-create,POST_CREATE) $(call option,node-image,NODE_IMAGE) $(call switch,keep,KEEP) $(RUN_FLAGS) $(value ARGS)
+e2e: announce build ## Run the suite on new kind clusters [K8S= FOCUS= SKIP= CONFIG= POST_CREATE= ENGINE= RUNTIME= OCI_RUNTIME= ADD_ONS= KEEP=1 STRICT=1 REPORT_DIR= NODE_IMAGE= ARGS=]
+	@exec $(BIN) e2e $(call option,k8s,K8S) $(call option,config,CONFIG) $(call option,post-create,POST_CREATE) $(call option,node-image,NODE_IMAGE) $(call switch,keep,KEEP) $(STACK_FLAGS) $(RUN_FLAGS) $(value ARGS)
+
+flannel: ## Compile flannel, for `make e2e CONFIG=kind-configs/flannel.yaml POST_CREATE=tools/flannel/install`
+	GOOS=linux go build -C tools/flannel -buildvcs=false -ldflags '-s -w' -o ../../bin/flannel/ . tool
 
 hunt: build ## Hunt for bugs with generated pods on a new kind cluster, or replay one [K8S= SEED= DURATION=10m REPLAY= STRICT=1 REPORT_DIR= ARGS=]
 	@exec $(BIN) hunt $(call option,k8s,K8S) $(call option,seed,SEED) $(call option,duration,DURATION) $(call option,replay,REPLAY) $(call option,report-dir,REPORT_DIR) $(call switch,strict,STRICT) $(value ARGS)
@@ -50,7 +54,7 @@ bin/fault-webhook: go.mod $(filter-out %_test.go,$(wildcard images/fault-webhook
 bin/meddler: bin/fault-webhook
 	cp $< $@
 
-matrix: build ## Run e2e on each cell of matrix.json, or on each version given [K8S="1.33.4 1.34.3" CONFIG= FOCUS= SKIP= STRICT=1 REPORT_DIR= ARGS=]
+matrix: build $(if $(value K8S)$(value ARGS),,flannel) ## Run e2e on each cell of matrix.json, or on each version given [K8S="1.33.4 1.34.3" CONFIG= FOCUS= SKIP= STRICT=1 REPORT_DIR= ARGS=]
 	@exec $(BIN) matrix $(call option,k8s,K8S) $(call option,config,CONFIG) $(RUN_FLAGS) $(value ARGS)
 
 bench: build $(if $(value SCENARIOS),bin/fault-webhook) ## Measure on one kind cluster: the specs, run after run; the sweep; the gate under policies and disturbances; or two builds' gates [K8S= RUNS=10 BUSY_RUNS=3 SWEEPS= SCENARIOS= AGAINST= REPORT_DIR=]

@@ -15,13 +15,23 @@ import (
 
 // These hold a node, since they take its ports or its files, or need rights that the gate does not ask for.
 var _ = Describe("pods", func() {
+	onHost := Edit(func(pod *corev1.PodSpec, _ *corev1.Container) { pod.HostNetwork = true })
+
 	It("A pod on the host's network is probed at the node's address, and its readiness follows",
 		Behaviour("pod/host-network", Documented(probeDocs+"#http-probes"), Privileged, OnTaintedNode),
 		func(ctx SpecContext) {
-			onHost := Edit(func(pod *corev1.PodSpec, _ *corev1.Container) { pod.HostNetwork = true })
 			pod := h.Deploy(ctx, Pod("web", HTTP(Readiness), onHost, h.HeldNode().Hosting()))
 			Eventually(ctx, pod).Should(BeReady())
 			Expect(pod).To(HaveBeenAsked(Readiness, AtAddress(pod.IP())))
+
+			pod.TurnUnready(ctx)
+		})
+
+	It("HTTP and TCP probes reach an IPv6 address",
+		Behaviour("pod/ipv6-host", Documented(probeDocs+"#http-probes"), Privileged, OnTaintedNode),
+		func(ctx SpecContext) {
+			pod := h.Deploy(ctx, Pod("web", TCP(Startup).Host("::1"), HTTP(Readiness).Host("::1"), onHost, h.HeldNode().Hosting()))
+			Eventually(ctx, pod).Should(And(HaveBeenAsked(Startup, AtAddress("::1")), HaveBeenAsked(Readiness, AtAddress("::1")), BeReady()))
 
 			pod.TurnUnready(ctx)
 		})

@@ -10,6 +10,7 @@ const (
 	sliceDocs  = site + "concepts/services-networking/endpoint-slices/"
 	dnsDocs    = site + "concepts/services-networking/dns-pod-service/"
 	serviceDoc = site + "concepts/services-networking/service/"
+	policyDocs = site + "concepts/services-networking/network-policies/"
 	proxyDocs  = site + "reference/networking/virtual-ips/"
 	deployDocs = site + "concepts/workloads/controllers/deployment/"
 	setDocs    = site + "concepts/workloads/controllers/statefulset/"

@@ -20,14 +20,22 @@ jobs:
       - uses: actions/checkout@v6
         with:
           persist-credentials: false
+      # A cell's name is that of the folder in which `make merge` looks for it.
       - id: list
-        run: jq --raw-output '"cells=" + (.cells | tojson)' matrix.json >>"$GITHUB_OUTPUT"
+        run: |
+          jq --raw-output '"cells=" + (.cells | map(.name = (
+            [.kubernetes, .config, .engine, .runtime, .ociRuntime, .addOns] | map(values) | join("-") | gsub("[^A-Za-z0-9.]+"; "-") | .[:80]
+          )) | tojson)' matrix.json >>"$GITHUB_OUTPUT"
 
   cell:
-    name: ${{ matrix.kubernetes }} ${{ matrix.config }}
+    name: ${{ matrix.name }}
     needs: plan
     runs-on: ubuntu-24.04
-    timeout-minutes: 60
+    # Another engine, another runtime and the servers are built from Debian's packages, as root.
+    container:
+      image: ${{ (matrix.engine || matrix.runtime || matrix.addOns) && 'golang:trixie' || '' }}
+      options: --privileged --volume /cache --env PROBE_CONFORMANCE_CACHE=/cache
+    timeout-minutes: 90
     strategy:
       fail-fast: false
       matrix:
@@ -37,16 +45,24 @@ jobs:
         with:
           persist-credentials: false
       - uses: ./.github/actions/setup
+      - run: make flannel
+        if: matrix.postCreate == 'tools/flannel/install'
       # The step's limit is below the job's, so that there is time left to upload.
-      - run: make e2e K8S="$K8S" CONFIG="$CONFIG" REPORT_DIR="reports/nightly/$K8S-$CONFIG"
-        timeout-minutes: 50
+      - run: make e2e
+        timeout-minutes: 80
         env:
           K8S: ${{ matrix.kubernetes }}
           CONFIG: ${{ matrix.config }}
+          ENGINE: ${{ matrix.engine }}
+          RUNTIME: ${{ matrix.runtime }}
+          OCI_RUNTIME: ${{ matrix.ociRuntime }}
+          ADD_ONS: ${{ matrix.addOns }}
+          POST_CREATE: ${{ matrix.postCreate }}
+          REPORT_DIR: reports/nightly/${{ matrix.name }}
       - uses: actions/upload-artifact@v6
         if: always()
         with:
-          name: cell-${{ matrix.kubernetes }}-${{ matrix.config }}
+          name: cell-${{ matrix.name }}
           path: reports/nightly
           overwrite: true
           retention-days: 7

@@ -27,7 +27,7 @@ func newMatrixCommand(s streams) *cobra.Command {
 	}
 	cmd := &cobra.Command{
 		Use:   "matrix",
-		Short: "Run e2e on several versions and configs, and merge the reports",
+		Short: "Run e2e on several versions and stacks, and merge the reports",
 		Long: `Run e2e for one cell after another, and end with matrix.html and matrix.md. It carries on past a
 cell that fails or cannot run, and exits with the gravest status of any.`,
 		Example: `  # The cells of matrix.json
@@ -62,6 +62,6 @@ cell that fails or cannot run, and exits with the gravest status of any.`,
 	shared.register(cmd)
 	registerConfig(cmd, &config)
 	cmd.Flags().StringVar(&versions, "k8s", "", "Kubernetes `versions` to run in place of the file's cells, such as \"1.33.4 1.34\"")
-	cmd.Flags().StringVar(&cellsFile, "cells", "matrix.json", "`file` that lists the versions and configs")
+	cmd.Flags().StringVar(&cellsFile, "cells", "matrix.json", "`file` that lists the versions, configs and stacks")
 	return cmd
 }

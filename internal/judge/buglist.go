@@ -155,6 +155,14 @@ var KnownBugs = []Bug{
 		When:     when(model.Restarted, model.HasStartupProbe),
 	},
 	{
+		Title:    "containerd waits two minutes beyond an exec probe's timeout for a child that holds its output, unless drain_exec_sync_io_timeout is set",
+		Link:     "https://github.com/containerd/containerd/issues/10094",
+		Versions: []Range{{"1.21.0", ""}},
+		IDs:      []string{"servers/redis-hangs-in-a-pipeline"},
+		Symptoms: []string{"not-restarted"},
+		Steps:    []string{"it to be reported ready after 1 restart"},
+	},
+	{
 		Title:    "A pod that ends while it is unready stays in the endpoints until something else changes",
 		Link:     "https://github.com/kubernetes/kubernetes/blob/v1.37.2/staging/src/k8s.io/endpointslice/util/controller_utils.go",
 		Versions: []Range{{"1.21.0", ""}},

@@ -1,16 +1,17 @@
 package kind
 
 import (
-	"bytes"
 	"context"
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 
 	"probe-conformance/internal/kind/nodeimage"
 	"probe-conformance/internal/target"
+	"probe-conformance/internal/witness/image"
 )
 
 // The add-ons.
@@ -26,40 +27,50 @@ type addOns struct{ policyAgent, serversImage string }
 
 // BuildAddOns fills the cache ahead of a run.
 func (h *Host) BuildAddOns(ctx context.Context) error {
-	_, err := h.buildAddOns(ctx)
+	_, err := h.buildAddOns(ctx, h.stack.AddOnNames())
 	return err
 }
 
-func (h *Host) buildAddOns(ctx context.Context) (built addOns, err error) {
-	if slices.Contains(h.stack.AddOnNames(), Servers) {
+func (h *Host) buildAddOns(ctx context.Context, names []string) (built addOns, err error) {
+	if slices.Contains(names, Servers) {
 		if err := nodeimage.CheckHost(); err != nil {
 			return built, fmt.Errorf("the servers' image cannot be built because %w: run as root on Debian, or leave %s out of --add-ons", err, Servers)
 		}
-		if built.serversImage, err = h.Builder().Servers(ctx); err != nil {
+		if built.serversImage, err = h.builder().Servers(ctx); err != nil {
 			return built, err
 		}
 	}
-	if slices.Contains(h.stack.AddOnNames(), NetworkPolicies) {
-		tools, err := h.Builder().Program(ctx, "kube-network-policies")
-		if err != nil {
-			return built, err
-		}
-		built.policyAgent = filepath.Join(tools, "cmd")
+	if slices.Contains(names, NetworkPolicies) {
+		built.policyAgent, err = h.Compile(ctx, "kube-network-policies", "cmd")
 	}
-	return built, nil
+	return built, err
 }
 
-// runPolicyAgent reads the program from its input. It needs no image, since the agent works on the node's own network anyway.
-const runPolicyAgent = `cat >/usr/local/bin/kube-network-policies
-chmod +x /usr/local/bin/kube-network-policies
-systemd-run --unit=kube-network-policies --property=Restart=always --property=RestartSec=1 --setenv=KUBECONFIG=/etc/kubernetes/admin.conf \
-	/usr/local/bin/kube-network-policies --disable-nri`
+// Compile returns the path of one tool of a module in images/node/programs.
+func (h *Host) Compile(ctx context.Context, program, tool string) (string, error) {
+	tools, err := h.builder().Program(ctx, program)
+	return filepath.Join(tools, tool), err
+}
+
+// LoadProgram gives every node an image with that name, whose entrypoint is the program in file.
+func (c *Cluster) LoadProgram(ctx context.Context, file, entrypoint, name string) error {
+	binary, err := os.ReadFile(file)
+	if err != nil {
+		return err
+	}
+	return c.Load(ctx, image.Program{Path: entrypoint, Arch: runtime.GOARCH, Binary: binary}, name)
+}
+
+// Apply is `kubectl apply`, followed by a shell script.
+func (c *Cluster) Apply(ctx context.Context, manifest, then string) error {
+	_, err := c.ControlPlane().Feed(ctx, strings.NewReader(manifest), "sh", "-ec", "kubectl apply --server-side --filename=-\n"+then)
+	return err
+}
 
 func (c *Cluster) installAddOns(ctx context.Context, spec Spec) error {
-	ownNetwork := c.image.built && !c.Target.UsersStack
-	c.Target.WithoutPolicies = ownNetwork && spec.addOns.policyAgent == ""
+	c.Target.WithoutPolicies = c.image.built && !c.Target.UsersStack && spec.addOns.policyAgent == ""
 	if spec.addOns.serversImage != "" && !spec.Topology.onlyForBlackhole() {
-		c.Target.ServersImage = nodeimage.ServersImage
+		c.Target.HasServers = true
 		var workers []string
 		for _, node := range c.Target.NodesWith(target.Ordinary) {
 			workers = append(workers, node.Name)
@@ -71,19 +82,5 @@ func (c *Cluster) installAddOns(ctx context.Context, spec Spec) error {
 	if spec.addOns.policyAgent == "" {
 		return nil
 	}
-	program, err := os.ReadFile(spec.addOns.policyAgent)
-	if err != nil {
-		return err
-	}
-	kubeconfig, err := c.ControlPlane().Run(ctx, "cat", "/etc/kubernetes/admin.conf")
-	if err != nil {
-		return err
-	}
-	return c.onEveryNode(ctx, func(ctx context.Context, node target.Node) error {
-		if _, err := node.Feed(ctx, strings.NewReader(kubeconfig), "sh", "-ec", "cd /etc/kubernetes; cat >new; mv new admin.conf"); err != nil {
-			return err
-		}
-		_, err := node.Feed(ctx, bytes.NewReader(program), "sh", "-ec", runPolicyAgent)
-		return err
-	})
+	return c.enforcePolicies(ctx, spec.addOns.policyAgent)
 }

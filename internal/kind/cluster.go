@@ -33,6 +33,8 @@ type Spec struct {
 	Image        NodeImage
 	FeatureGates FeatureGates
 
+	// AddOns are besides those of the host's stack.
+	AddOns     []string
 	PostCreate PostCreate
 	// LogDir, if set, gets the logs of a cluster that does not come up.
 	LogDir string
@@ -56,6 +58,8 @@ type Cluster struct {
 
 	host  *Host
 	image NodeImage
+	// policies ends the description of the network, if an add-on enforces them.
+	policies string
 	// objects is for setting the cluster up.
 	objects *resources.Resources
 }
@@ -117,18 +121,17 @@ func (c *Cluster) bringUp(ctx context.Context, spec Spec) error {
 	if err := c.record(nodes); err != nil {
 		return err
 	}
-	group, ctx := errgroup.WithContext(ctx)
-
-	group.Go(func() error { return c.loadWitness(ctx) })
-	group.Go(func() error { return c.blackhole(ctx, nodes) })
-	group.Go(func() error { return c.installAddOns(ctx, spec) })
-	group.Go(func() error {
-		if err := c.startNetwork(ctx, nodes, spec.Topology); err != nil {
-			return err
-		}
-		return c.findComponents(ctx)
-	})
-	return group.Wait()
+	group, together := errgroup.WithContext(ctx)
+	group.Go(func() error { return c.loadWitness(together) })
+	group.Go(func() error { return c.blackhole(together, nodes) })
+	group.Go(func() error { return c.startNetwork(together, nodes, spec.Topology) })
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	if err := c.installAddOns(ctx, spec); err != nil {
+		return err
+	}
+	return c.findComponents(ctx)
 }
 
 func (c *Cluster) connect() error {

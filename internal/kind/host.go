@@ -48,7 +48,7 @@ func (h *Host) CheckCapacity(ctx context.Context, topologies ...Topology) error 
 // CreateAll makes a cluster of each topology, side by side, and returns them in order. If one fails, none is left.
 func (h *Host) CreateAll(ctx context.Context, spec Spec, topologies ...Topology) ([]*Cluster, error) {
 	var err error
-	if spec.addOns, err = h.buildAddOns(ctx); err != nil {
+	if spec.addOns, err = h.buildAddOns(ctx, append(h.stack.AddOnNames(), spec.AddOns...)); err != nil {
 		return nil, err
 	}
 	spec.ociRuntime = h.stack.OCIRuntime

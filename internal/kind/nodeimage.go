@@ -84,7 +84,7 @@ func (h *Host) build(ctx context.Context, version release.Version, because error
 		err = fmt.Errorf("%w, and no node image can be built because %w: give only a minor, give an image with --node-image, or run as root on Debian with Go installed", because, unfit)
 	default:
 		h.progress.Step("Node image: building Kubernetes %s here, because %v. The first build takes about 5 minutes on two cores, and is cached", version, because)
-		_, err = h.Builder().Build(ctx, variety)
+		_, err = h.builder().Build(ctx, variety)
 	}
 	if err != nil {
 		return NodeImage{}, err
@@ -95,8 +95,7 @@ func (h *Host) build(ctx context.Context, version release.Version, because error
 // kindBuilds begins the names of the images that kind has built here.
 const kindBuilds = "probe-conformance.invalid/kind-node:"
 
-// Builder compiles and caches what clusters are made of.
-func (h *Host) Builder() nodeimage.Builder {
+func (h *Host) builder() nodeimage.Builder {
 	return nodeimage.Builder{Cache: h.cache, Engine: h.engine, Progress: h.progress}
 }
 

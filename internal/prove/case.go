@@ -22,6 +22,8 @@ type Case struct {
 	Bad, Good Setup
 	// Fault goes into the shared cluster, whose healthy state is the control.
 	Fault faults.Fault
+	// Repairs turns that round, for a bug that no release is free of: Fault hides the bug, and so is the control.
+	Repairs bool
 
 	// Catchers matches the behaviours that must all fail. A case with none is harmless: nothing may fail.
 	Catchers string
@@ -34,6 +36,8 @@ type Case struct {
 	Culprit, Says string
 	// Compiled cases need Kubernetes compiled where no registry is reachable, and run only when asked for.
 	Compiled bool
+	// AddOns cases need a cluster with kind.AddOns, which are built on Debian, and run only when asked for.
+	AddOns bool
 	// Blunt faults stop a spec before it reaches its own promise, so the reverse view counts them apart.
 	Blunt bool
 }
@@ -45,6 +49,8 @@ type Setup struct {
 	GateOff string
 	// ForGate is a cluster that the gate is run on, where others run specs alone.
 	ForGate bool
+	// AddOns is whether it has all of kind.AddOns.
+	AddOns bool
 }
 
 // shared is the release that faults go into. It needs no compiling, and its one known bug takes a kubelet restart to show.
@@ -53,6 +59,9 @@ var shared = Setup{Version: "1.34.3"}
 func (s Setup) String() string {
 	if s.GateOff != "" {
 		return fmt.Sprintf("%s with %s=false", s.Version, s.GateOff)
+	}
+	if s.AddOns {
+		return s.Version + " with add-ons"
 	}
 	return s.Version
 }
@@ -75,7 +84,7 @@ func (c Case) control() Setup {
 	if c.isGated() {
 		return gated
 	}
-	return shared
+	return Setup{Version: shared.Version, AddOns: c.AddOns}
 }
 
 // matcher anchors the pattern, so that "http/query-string" does not also mean every ID that begins so.
@@ -89,7 +98,7 @@ func matching(all []behaviour.Behaviour, pattern string) []behaviour.Behaviour {
 func (c Case) runs() string { return c.Catchers + "|" + c.Also }
 
 // Cases lists every case.
-func Cases() []Case { return slices.Concat(replays, harmless, injected, sick) }
+func Cases() []Case { return slices.Concat(replays, harmless, injected, withAddOns, sick) }
 
 // The names of sets of cases.
 const (
@@ -98,21 +107,26 @@ const (
 	replaySet   = "replays"
 	faultSet    = "faults"
 	nodeSet     = "nodes"
+	addOnSet    = "add-ons"
 )
 
 // Sets lists the names that stand for several cases.
-func Sets() []string { return []string{defaultSet, replaySet, faultSet, nodeSet, compiledSet} }
+func Sets() []string {
+	return []string{defaultSet, replaySet, faultSet, nodeSet, addOnSet, compiledSet}
+}
 
 func (c Case) answersTo(name string) bool {
 	switch name {
 	case defaultSet:
-		return !c.Compiled
+		return !c.Compiled && !c.AddOns
+	case addOnSet:
+		return c.AddOns
 	case compiledSet:
 		return c.Compiled
 	case replaySet:
 		return c.isReplay() && !c.Compiled
 	case faultSet:
-		return !c.isReplay()
+		return !c.isReplay() && !c.AddOns
 	case nodeSet:
 		return c.isGated()
 	}

@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"probe-conformance/internal/kind/release"
+	"probe-conformance/internal/prove/faults"
 	"probe-conformance/internal/prove/webhook"
 	"probe-conformance/internal/spec/behaviour"
 	"probe-conformance/suites"
@@ -67,8 +68,8 @@ func TestCasesAreComplete(t *testing.T) {
 		if c.Step == "" && !c.isHarmless() && !c.isGated() {
 			t.Errorf("%s does not name the step at which its behaviours must fail", c.Name)
 		}
-		if c.NeedsWebhook() {
-			mutations = append(mutations, c.Name)
+		if mutation, ok := c.Fault.(faults.Admission); ok && !slices.Contains(mutations, string(mutation)) {
+			mutations = append(mutations, string(mutation))
 		}
 		compiled := false
 		for _, setup := range []Setup{c.subject(), c.control()} {

@@ -91,7 +91,8 @@ var injected = []Case{
 	}),
 	admission(Case{
 		Name: "host-dropped", Summary: "A probe's host field is stripped, not refused",
-		Catchers: "http/host-field|validation/pod-security-refuses-host", Step: "1 readiness probe|the API server to refuse", Symptom: "probes-missing|accepted",
+		Catchers: "http/host-field|pod/ipv6-host|validation/pod-security-refuses-host",
+		Step:     "1 readiness probe|the API server to refuse|" + askedStep, Symptom: "probes-missing|accepted|wrong-request",
 	}),
 	admission(Case{
 		Name: "exec-resplit", Summary: "A command's arguments are joined and split again, as by a shell",
@@ -237,6 +238,11 @@ var injected = []Case{
 	admission(Case{
 		Name: "status-never-recovers", Summary: "A pod that was marked unready with its node stays so", Issues: []string{"kubernetes/kubernetes#84931", "kubernetes/kubernetes#120256"},
 		Catchers: "kubelet/return-restores-readiness", Step: "it to be ready", Symptom: "stayed-unready",
+	}),
+	admission(Case{
+		Name: "startup-gate-lost", Repairs: true, Issues: []string{"kubernetes/kubernetes#135795"},
+		Summary:  "A restarted kubelet calls a container started. Every release does, so it is the control that has a webhook, which holds those updates back",
+		Catchers: "kubelet/restart-keeps-startup-gate", Step: "it to stay unready", Symptom: "became-ready",
 	}),
 	admission(Case{
 		Name: "resize-restarts", Summary: "Every container is set to restart when it is resized",

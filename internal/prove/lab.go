@@ -63,6 +63,9 @@ func (l *KindLab) Open(ctx context.Context, setup Setup, behaviours []behaviour.
 	if spec.Image, err = l.nodeImage(ctx, setup.Version); err != nil {
 		return nil, err
 	}
+	if setup.AddOns {
+		spec.AddOns = kind.AddOns
+	}
 	if setup.GateOff != "" {
 		spec.FeatureGates = kind.FeatureGates{setup.GateOff: false}
 	}

@@ -74,7 +74,7 @@ type session struct {
 
 // Run makes each kind of cluster once. After an interruption it returns the records of the cases that had ended.
 func (p Prover) Run(ctx context.Context, cases []Case) (Records, error) {
-	s := &session{Prover: p, cases: cases, subjects: map[string]Trial{}, controls: map[string]Trial{}, records: Records{}}
+	s := &session{Prover: p, cases: cases, subjects: map[string]Trial{}, controls: map[string]Trial{}, records: Records{}, makeRoom: func() {}}
 	var setups []Setup
 	for _, c := range cases {
 		for _, setup := range []Setup{c.subject(), c.control()} {
@@ -87,14 +87,13 @@ func (p Prover) Run(ctx context.Context, cases []Case) (Records, error) {
 	// The gate's cluster has the machine to itself, since the sweep measures loss and delay.
 	var gateErr error
 	if slices.Contains(setups, gated) {
-		s.makeRoom = func() {}
 		gateErr = s.useSetup(ctx, gated)
 		setups = slices.DeleteFunc(setups, func(setup Setup) bool { return setup == gated })
 	}
 	// So has the faults' cluster, until only cases that take turns are left.
 	var faultsErr error
 	var faulting sync.WaitGroup
-	if slices.ContainsFunc(cases, func(c Case) bool { return !c.isReplay() && !c.isGated() }) {
+	if slices.ContainsFunc(cases, func(c Case) bool { return !c.isReplay() && c.control() == shared }) {
 		quiet := make(chan struct{})
 		s.makeRoom = sync.OnceFunc(func() { close(quiet) })
 		faulting.Go(func() {
@@ -139,6 +138,9 @@ func (s *session) useSetup(ctx context.Context, setup Setup) error {
 		name := strings.TrimSuffix("v"+setup.Version+"-"+setup.GateOff, "-")
 		if setup.ForGate {
 			name += "-gate"
+		}
+		if setup.AddOns {
+			name += "-add-ons"
 		}
 		results, err = testbed.Run(ctx, Experiment{Name: name, Behaviours: behaviours})
 		done()
@@ -251,6 +253,9 @@ func (s *session) note(ctx context.Context, c Case, side map[string]Trial, trial
 	control, hasControl := s.controls[c.Name]
 	if !hasSubject || !hasControl {
 		return
+	}
+	if c.Repairs {
+		subject, control = control, subject
 	}
 	record := Record{
 		At: time.Now().UTC().Truncate(time.Second), ToolVersion: run.ToolVersion(), Subject: subject, Control: control,

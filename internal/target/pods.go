@@ -15,7 +15,9 @@ import (
 func (s *Target) Adapt(pod *corev1.PodSpec, node Node) {
 	for _, containers := range [][]corev1.Container{pod.InitContainers, pod.Containers} {
 		for i := range containers {
-			containers[i].Image = s.Image
+			if containers[i].Image != fixtures.ServersImage {
+				containers[i].Image = s.Image
+			}
 		}
 	}
 	for _, secret := range s.PullSecrets {

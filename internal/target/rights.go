@@ -52,6 +52,8 @@ var (
 		right("", "limitranges", "list"),
 		right("networking.k8s.io", "networkpolicies", "list"),
 	}
+	// PolicyRights are what the specs of NetworkPolicy need. Without them, those are skipped.
+	PolicyRights = []Right{right("networking.k8s.io", "networkpolicies", "create", "delete")}
 	// NamespaceRights are needed across the cluster, unless the gate is given a namespace.
 	NamespaceRights = []Right{
 		right("", "namespaces", "create", "list", "delete"),

@@ -68,8 +68,8 @@ type Target struct {
 	UsersStack bool `json:"usersStack,omitempty"`
 	// WithoutPolicies is whether the network is known not to enforce NetworkPolicy.
 	WithoutPolicies bool `json:"withoutPolicies,omitempty"`
-	// ServersImage has nginx, redis and PostgreSQL, if the nodes were given that.
-	ServersImage string `json:"serversImage,omitempty"`
+	// HasServers is whether the ordinary nodes hold fixtures.ServersImage.
+	HasServers bool `json:"hasServers,omitempty"`
 
 	RunID     string `json:"runId"`
 	Namespace string `json:"namespace"`

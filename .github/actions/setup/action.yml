@@ -8,4 +8,7 @@ runs:
       with:
         go-version-file: go.mod
     - shell: bash
-      run: sudo sysctl -w fs.inotify.max_user_instances=1024 fs.inotify.max_user_watches=524288
+      run: |
+        sudo=$(command -v sudo || true) # a job in a container is root, and has none
+        echo 1024 | $sudo tee /proc/sys/fs/inotify/max_user_instances
+        echo 524288 | $sudo tee /proc/sys/fs/inotify/max_user_watches

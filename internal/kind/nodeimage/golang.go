@@ -10,6 +10,7 @@ import (
 	"path"
 	"path/filepath"
 	"runtime"
+	"slices"
 
 	"golang.org/x/mod/modfile"
 
@@ -63,20 +64,17 @@ func (b Builder) Program(ctx context.Context, name string) (string, error) {
 	})
 }
 
-// ProgramFile reads a file, such as a manifest, from the first module that one of programs/ requires.
-func (b Builder) ProgramFile(ctx context.Context, name, file string) ([]byte, error) {
-	parsed, err := modfile.Parse("go.mod", embeddedFile("programs/"+name+".mod"), nil)
+// ModuleFolder is the source of a module, at the version that one of programs/ requires. It has the module's own manifests.
+func ModuleFolder(ctx context.Context, program, module string) (string, error) {
+	parsed, err := modfile.Parse("go.mod", embeddedFile("programs/"+program+".mod"), nil)
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	scratch, err := os.MkdirTemp("", "module")
 	if err != nil {
-		return nil, err
+		return "", err
 	}
 	defer func() { _ = os.RemoveAll(scratch) }()
-	source, err := downloadModule(ctx, scratch, parsed.Require[0].Mod.String())
-	if err != nil {
-		return nil, err
-	}
-	return os.ReadFile(filepath.Join(source, file))
+	i := slices.IndexFunc(parsed.Require, func(r *modfile.Require) bool { return r.Mod.Path == module })
+	return downloadModule(ctx, scratch, parsed.Require[i].Mod.String())
 }

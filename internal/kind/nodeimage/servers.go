@@ -14,18 +14,16 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
+	"probe-conformance/fixtures"
 	"probe-conformance/internal/kind/debian"
 )
-
-// ServersImage has Debian's nginx, redis and PostgreSQL.
-const ServersImage = "probe-conformance.invalid/servers:" + debian.Suite
 
 var serverPackages = []string{"base-files", "dash", "coreutils", "grep", "nginx", "redis-server", "postgresql"}
 
 // PostgreSQL wants its user to have a name.
 const serverUsers = "root:x:0:0::/:/bin/sh\nserver:x:65532:65532::/state:/bin/sh\n"
 
-// Servers returns an archive of ServersImage.
+// Servers returns an archive of fixtures.ServersImage.
 func (b Builder) Servers(ctx context.Context) (string, error) {
 	return b.Cache.Ensure(ctx, "servers-"+fingerprint(fmt.Sprint(recipe(), serverPackages))+".tar", func(out, scratch string) error {
 		defer b.Progress.Wait("Building the servers' image from Debian " + debian.Suite)()
@@ -56,6 +54,6 @@ func (b Builder) Servers(ctx context.Context) (string, error) {
 		if err != nil {
 			return err
 		}
-		return tarball.WriteToFile(out, name.MustParseReference(ServersImage), image)
+		return tarball.WriteToFile(out, name.MustParseReference(fixtures.ServersImage), image)
 	})
 }

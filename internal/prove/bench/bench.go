@@ -60,7 +60,7 @@ func Run(ctx context.Context, all []behaviour.Behaviour, options Options, out *c
 	case options.Against != "":
 		return nil, compareGates(ctx, c, options, out)
 	case options.Scenarios != nil:
-		return runScenarios(ctx, c, options, out)
+		return runScenarios(ctx, host, c, options, out)
 	case options.Sweeps > 0:
 		return measureSweeps(ctx, c, options, out)
 	}

@@ -33,7 +33,7 @@ import (
 )
 
 // runScenarios runs this binary's gate in each scenario that matches, as the service account of `manifests rbac`, through a credential plugin.
-func runScenarios(ctx context.Context, c *kind.Cluster, options Options, out *console.Console) (objections []string, err error) {
+func runScenarios(ctx context.Context, host *kind.Host, c *kind.Cluster, options Options, out *console.Console) (objections []string, err error) {
 	program, err := os.ReadFile(options.Webhook)
 	if err != nil {
 		return nil, fmt.Errorf("the scenarios need the fault webhook's program (%w): run them with `make bench`, which builds it", err)
@@ -46,6 +46,11 @@ func runScenarios(ctx context.Context, c *kind.Cluster, options Options, out *co
 		for i, when := range moments {
 			if !options.Scenarios.MatchString(fmt.Sprint(s.name, "-", i+1)) || i > 0 && s.during == nil {
 				continue
+			}
+			if s.gatekeeper {
+				if err := installGatekeeper(ctx, host, c); err != nil {
+					return nil, fmt.Errorf("installing Gatekeeper: %w", err)
+				}
 			}
 			name := fmt.Sprint(s.name, "-", i+1)
 			t := &trial{scenario: s, cluster: c, namespace: name}

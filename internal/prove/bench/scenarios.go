@@ -18,6 +18,8 @@ type scenario struct {
 	// policies names a file of objects to apply first. args are further flags of the gate.
 	policies string
 	args     []string
+	// gatekeeper is installed for the policies, and stays for any later scenario.
+	gatekeeper bool
 	// all runs every behaviour, where others run a sample. skips matches those that a policy must, and alone may, skip.
 	all   bool
 	skips string
@@ -78,6 +80,10 @@ var scenarios = []scenario{
 	// A node has a process namespace of its own, so -1 is all that runs in it.
 	{name: "node-pauses-beside-a-second-gate", during: []script{{"worker2", "kill -STOP -1; sleep 8; kill -CONT -1"}}, secondGate: true},
 	{name: "nodes-join-and-leave", before: leave("worker3"), during: append(leave("worker2"), join("worker3")), after: []script{join("worker2")}},
+	{
+		name: "policies-gatekeeper", gatekeeper: true, policies: "gatekeeper.yaml", all: true, args: []string{"--pod-label=team=probes"},
+		skips: "readiness/ready-without-probe|dns/resolves-without-probe",
+	},
 }
 
 // moment is so long after the gate has printed a line that begins so.

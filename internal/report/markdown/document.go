@@ -66,8 +66,8 @@ func (d *document) row(cells []string) { d.WriteString("| " + strings.Join(cells
 
 func (d *document) finish() string { return strings.TrimSuffix(d.String(), "\n") }
 
-func each[T any](items []T, render func(T) string) []string {
-	rendered := make([]string, len(items))
+func each[T, Rendered any](items []T, render func(T) Rendered) []Rendered {
+	rendered := make([]Rendered, len(items))
 	for i, item := range items {
 		rendered[i] = render(item)
 	}

@@ -13,12 +13,15 @@ import (
 	"unicode"
 
 	"probe-conformance/internal/kind"
+	"probe-conformance/internal/report"
 )
 
 // Cell is one run of a matrix.
 type Cell struct {
 	Kubernetes string `json:"kubernetes"`
 	Config     string `json:"config"`
+	report.Stack
+	PostCreate string `json:"postCreate"`
 }
 
 var unsafeInName = regexp.MustCompile(`[^A-Za-z0-9.]+`)
@@ -28,18 +31,16 @@ func (c Cell) folder(number int) string {
 	return fmt.Sprintf("%02d-%s", number, c.slug())
 }
 
+// slug is also the folder in which the nightly workflow's job for the cell puts its report.
 func (c Cell) slug() string {
-	return fmt.Sprintf("%.80s", unsafeInName.ReplaceAllString(c.jobFolder(), "-"))
+	return fmt.Sprintf("%.80s", unsafeInName.ReplaceAllString(strings.Join(append([]string{c.Kubernetes, c.Config}, c.Names()...), "-"), "-"))
 }
-
-// jobFolder is where the nightly workflow's job for the cell puts its report.
-func (c Cell) jobFolder() string { return c.Kubernetes + "-" + c.Config }
 
 // CellsFor makes a cell of each version in a list that spaces or commas divide.
 func CellsFor(versions, config string) ([]Cell, error) {
 	var cells []Cell
 	for _, version := range strings.FieldsFunc(versions, func(r rune) bool { return r == ',' || unicode.IsSpace(r) }) {
-		if cell := (Cell{version, config}); !slices.Contains(cells, cell) {
+		if cell := (Cell{Kubernetes: version, Config: config}); !slices.Contains(cells, cell) {
 			cells = append(cells, cell)
 		}
 	}

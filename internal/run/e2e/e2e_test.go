@@ -47,12 +47,15 @@ func TestOnlyTheClustersThatTheSelectionNeedsArePlanned(t *testing.T) {
 
 func TestBadOptionsAreRefusedByThePlan(t *testing.T) {
 	for cause, options := range map[string]Options{
-		"1.99 of Kubernetes is unknown": {Kubernetes: "1.99"},
-		"needs Kubernetes 1.31":         {Kubernetes: "1.30", Config: "nftables"},
-		"not a readable file":           {Config: "absent.yaml"},
-		"--feature-gates":               {FeatureGates: "On"},
-		"not a regular expression":      {Options: run.Options{Selection: report.Selection{Focus: "("}}},
-		"matches no behaviour":          {Options: run.Options{Selection: report.Selection{Focus: "nothing"}}},
+		"1.9 of Kubernetes is too old": {Kubernetes: "1.9"},
+		"--engine":                     {Stack: report.Stack{Engine: "lxc"}},
+		"one of --add-ons":             {Stack: report.Stack{AddOns: "servers,mesh"}},
+		"cannot go with --node-image":  {NodeImage: "mine", Stack: report.Stack{Runtime: "containerd2"}},
+		"needs Kubernetes 1.31":        {Kubernetes: "1.30", Config: "nftables"},
+		"not a readable file":          {Config: "absent.yaml"},
+		"--feature-gates":              {FeatureGates: "On"},
+		"not a regular expression":     {Options: run.Options{Selection: report.Selection{Focus: "("}}},
+		"matches no behaviour":         {Options: run.Options{Selection: report.Selection{Focus: "nothing"}}},
 	} {
 		_, err := NewPlan(behaviours, options)
 		NewWithT(t).Expect(err).To(MatchError(ContainSubstring(cause)))

@@ -5,7 +5,9 @@ import (
 	"context"
 	"path/filepath"
 	"slices"
+	"strings"
 
+	"probe-conformance/internal/kind"
 	"probe-conformance/internal/report"
 	"probe-conformance/internal/report/console"
 	"probe-conformance/internal/report/matrix"
@@ -25,7 +27,10 @@ func NewMatrix(all []behaviour.Behaviour, cells []Cell, shared run.Options) (Mat
 	m := Matrix{cells: cells}
 	var refusals []error
 	for _, cell := range cells {
-		plan, err := NewPlan(all, Options{Options: shared, Kubernetes: cell.Kubernetes, Config: cell.Config})
+		plan, err := NewPlan(all, Options{
+			Options: shared, Kubernetes: cell.Kubernetes, Config: cell.Config, Stack: cell.Stack,
+			PostCreate: kind.PostCreate{Command: cell.PostCreate, Timeout: PostCreateTimeout},
+		})
 		m.plans, refusals = append(m.plans, plan), append(refusals, err)
 	}
 	if !slices.Contains(refusals, nil) {
@@ -38,7 +43,7 @@ func NewMatrix(all []behaviour.Behaviour, cells []Cell, shared run.Options) (Mat
 func (m Matrix) Execute(ctx context.Context, dir string, out *console.Console) (report.Verdict, error) {
 	var reports []*report.Report
 	for i, cell := range m.cells {
-		out.Step("\nCell %d of %d: Kubernetes %s, %s config", i+1, len(m.cells), cell.Kubernetes, cell.Config)
+		out.Step("\nCell %d of %d: Kubernetes %s, %s", i+1, len(m.cells), cell.Kubernetes, strings.Join(append([]string{cell.Config + " config"}, cell.Names()...), ", "))
 		folder, err := output.PrepareDir(filepath.Join(dir, cell.folder(i+1)))
 		if err != nil {
 			return report.Verdict{}, err

@@ -41,13 +41,13 @@ func TestBadListsAreRefused(t *testing.T) {
 		g.Expect(parseCells([]byte(content))).Error().To(MatchError(ContainSubstring(cause)))
 	}
 	g.Expect(CellsFor(" , ", "default")).Error().To(MatchError(ContainSubstring("names no version")))
-	g.Expect(NewMatrix(behaviours, []Cell{{"1.99", "default"}}, run.Options{})).Error().To(MatchError(ContainSubstring("unknown")))
+	g.Expect(NewMatrix(behaviours, []Cell{{Kubernetes: "1.9", Config: "default"}}, run.Options{})).Error().To(MatchError(ContainSubstring("too old")))
 }
 
 func TestAnyCellSurvivesTheFileAndStaysInsideTheReportFolder(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		g, text := NewWithT(t), rapid.OneOf(rapid.StringN(1, 20, -1), rapid.StringMatching(`[./]{1,9}`))
-		cell := Cell{text.Draw(t, "version"), text.Draw(t, "config")}
+		cell := Cell{Kubernetes: text.Draw(t, "version"), Config: text.Draw(t, "config"), Stack: report.Stack{AddOns: text.Draw(t, "add-ons")}}
 		content, err := json.Marshal(map[string][]Cell{"cells": {cell}})
 		g.Expect(err).NotTo(HaveOccurred())
 		g.Expect(parseCells(content)).To(ConsistOf(cell))
@@ -93,9 +93,9 @@ func TestTheMatrixCarriesOnAndExitsWithTheGravestStatus(t *testing.T) {
 	g := NewWithT(t)
 	outcomes := map[string]report.Outcome{"1.21.0": report.Failed, "1.33.4": report.Passed, "1.34.3": report.Passed}
 	for versions, want := range map[string]int{
-		"1.33.4 1.34.3":      report.ExitHolds,
-		"1.99,1.34.3":        report.ExitCannotJudge,
-		"1.21.0 1.99 1.34.3": report.ExitBroken,
+		"1.33.4 1.34.3":     report.ExitHolds,
+		"1.9,1.34.3":        report.ExitCannotJudge,
+		"1.21.0 1.9 1.34.3": report.ExitBroken,
 	} {
 		status, table := runWith(t.Context(), t, versions, func(version string) report.Outcome { return outcomes[version] })
 		g.Expect(status).To(Equal(want), versions)

@@ -5,6 +5,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"probe-conformance/internal/report"
@@ -19,24 +20,26 @@ func Merge(out *console.Console, cells []Cell, dir, previous string) (report.Ver
 		cells = saved
 	}
 	var runs []*report.Report
-	for _, cell := range cells {
-		r, err := cell.load(dir)
+	for i, cell := range cells {
+		// Cells that differ only in their post-create command have folders that differ only in number.
+		alike := len(slices.DeleteFunc(slices.Clone(cells[:i]), func(earlier Cell) bool { return earlier.slug() != cell.slug() }))
+		r, err := cell.load(dir, alike)
 		if err != nil {
 			// The cell of a job that died shows as one that could not run, rather than not at all.
-			r = &report.Report{Command: "e2e", Kubernetes: cell.Kubernetes, Config: cell.Config, Error: err.Error()}
+			r = &report.Report{Command: "e2e", Kubernetes: cell.Kubernetes, Config: cell.Config, Stack: cell.Stack, Error: err.Error()}
 		}
 		if previous != "" {
-			r = graverVerdict(out, cell, r.Saved(), previous)
+			r = graverVerdict(out, cell, alike, r.Saved(), previous)
 		}
 		runs = append(runs, r)
 	}
 	return ShowMatrix(matrix.New(runs), dir, out)
 }
 
-func graverVerdict(out *console.Console, cell Cell, alone *report.Report, previous string) *report.Report {
-	baseline, err := cell.load(previous)
+func graverVerdict(out *console.Console, cell Cell, alike int, alone *report.Report, previous string) *report.Report {
+	baseline, err := cell.load(previous, alike)
 	if err != nil {
-		out.Step("\n%s is not compared: %v", cell.jobFolder(), err)
+		out.Step("\n%s is not compared: %v", cell.slug(), err)
 		return alone
 	}
 	compared := alone.Against(baseline)
@@ -53,7 +56,7 @@ func savedCells(dir string) []Cell {
 	for _, folder := range numberedFolders(dir, "*-*") {
 		_, slug, _ := strings.Cut(folder, "-")
 		version, config, _ := strings.Cut(slug, "-")
-		cells = append(cells, Cell{version, config})
+		cells = append(cells, Cell{Kubernetes: version, Config: config})
 	}
 	return cells
 }
@@ -63,12 +66,12 @@ func numberedFolders(dir, pattern string) []string {
 	return folders
 }
 
-// load finds the cell's report where either `matrix` or a job of the nightly workflow puts it.
-func (c Cell) load(dir string) (*report.Report, error) {
-	folder := append(numberedFolders(dir, c.slug()), c.jobFolder())[0]
-	r, err := report.Load(filepath.Join(dir, folder))
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, errors.New("its run left no report")
+// load finds the cell's report where either `matrix` or a job of the nightly workflow puts it, after those of so many cells like it.
+func (c Cell) load(dir string, alike int) (*report.Report, error) {
+	if folders := append(numberedFolders(dir, c.slug()), c.slug()); alike < len(folders) {
+		if r, err := report.Load(filepath.Join(dir, folders[alike])); !errors.Is(err, fs.ErrNotExist) {
+			return r, err
+		}
 	}
-	return r, err
+	return nil, errors.New("its run left no report")
 }

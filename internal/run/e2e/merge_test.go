@@ -21,7 +21,7 @@ func TestMerge(t *testing.T) {
 	nights := 0
 	night := func(outcomes ...report.Outcome) string {
 		root := t.TempDir()
-		name := func(i int) string { return cells[i].jobFolder() }
+		name := func(i int) string { return cells[i].slug() }
 		if nights++; nights%2 == 1 && len(outcomes) == len(cells) {
 			name = func(i int) string { return cells[i].folder(i + 1) }
 		}
@@ -51,4 +51,16 @@ func TestMerge(t *testing.T) {
 		g.Expect(out.String()).To(ContainSubstring(c.printed), name)
 		g.Expect(os.ReadFile(filepath.Join(c.tonight, "matrix.md"))).To(And(ContainSubstring("| 1.34"), ContainSubstring([]string{"Passed.", "Failed.", "Could not judge."}[c.status])), name)
 	}
+}
+
+func TestMergeKeepsApartCellsThatDifferOnlyInTheirCommand(t *testing.T) {
+	t.Setenv("GITHUB_ACTIONS", "")
+	g, root := NewWithT(t), t.TempDir()
+	cells := []Cell{{Kubernetes: "1.34", Config: "own.yaml", PostCreate: "good"}, {Kubernetes: "1.34", Config: "own.yaml", PostCreate: "bad"}}
+	for i, outcome := range []report.Outcome{report.Passed, report.Failed} {
+		dir, err := output.PrepareDir(filepath.Join(root, cells[i].folder(i+1)))
+		g.Expect(err).NotTo(HaveOccurred())
+		g.Expect(output.Write(dir, reporttest.Run("1.34.1", reporttest.Result("a/b", outcome)))).To(Succeed())
+	}
+	g.Expect(Merge(console.New(&strings.Builder{}), cells, root, "")).To(HaveField("Status", report.ExitBroken))
 }

@@ -74,7 +74,7 @@ func DryRun(ctx context.Context, plan run.Plan) (p Preview, err error) {
 	}
 	rights := slices.Concat(target.NodeRights, target.EssentialRights, target.HelpfulRights)
 	if clusters := g.placeSpecs(ctx); len(clusters) > 0 && !plan.Selection.NodesOnly {
-		p.Specs, p.MaxPods, rights = schedule.Placements(plan.Behaviours, g.target), max(p.MaxPods, clusters[0].MaxPods), append(rights, target.SpecRights...)
+		p.Specs, p.MaxPods, rights = schedule.Placements(plan.Behaviours, g.target), max(p.MaxPods, clusters[0].MaxPods), slices.Concat(rights, target.SpecRights, target.PolicyRights)
 	}
 	if g.options.Namespace == "" {
 		rights = append(rights, target.NamespaceRights...)

@@ -36,6 +36,10 @@ type Needs struct {
 	Privileged bool `json:"privileged,omitempty"`
 	// Observers are the shared client pods, for Service and DNS checks.
 	Observers bool `json:"observers,omitempty"`
+	// Servers is the image of real servers.
+	Servers bool `json:"servers,omitempty"`
+	// Policies is a network that enforces NetworkPolicy. Unless that is known not to be so, the spec finds out.
+	Policies bool `json:"policies,omitempty"`
 	// MissingProbe is a namespace that admits a container without the probe whose lack the spec is about.
 	MissingProbe bool `json:"missingProbe,omitempty"`
 }

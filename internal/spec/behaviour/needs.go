@@ -18,6 +18,12 @@ func (n Needs) Unmet(s *target.Target, kubeletVersion string) (report.Outcome, s
 	if n.Privileged && s.PrivilegedNamespace == "" {
 		return report.Skipped, "needs a namespace at the privileged Pod Security level"
 	}
+	if n.Servers && !s.HasServers {
+		return report.Skipped, "needs the image of real servers, which only `e2e --add-ons servers` has"
+	}
+	if n.Policies && s.WithoutPolicies {
+		return report.Skipped, "needs a network that enforces NetworkPolicy, which `--add-ons network-policies` installs"
+	}
 	for _, component := range []struct{ name, need, have string }{{"API server", n.Server, s.ServerVersion}, {"kubelet", n.Kubelet, kubeletVersion}} {
 		if component.need == "" || component.have == "" && everyKubeletHas(component.need, s.ServerVersion) {
 			continue
@@ -51,6 +57,12 @@ func (n Needs) String() string {
 	}
 	if n.Privileged {
 		needs = append(needs, "a privileged namespace")
+	}
+	if n.Servers {
+		needs = append(needs, "the servers add-on")
+	}
+	if n.Policies {
+		needs = append(needs, "enforced network policies")
 	}
 	return strings.Join(needs, ", ")
 }

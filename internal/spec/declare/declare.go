@@ -64,6 +64,12 @@ func Story(b *behaviour.Behaviour) { b.Labels = append(b.Labels, "story") }
 // WithClients is for specs that check traffic or DNS.
 func WithClients(b *behaviour.Behaviour) { b.Needs.Observers = true }
 
+// WithServers is for specs of nginx, redis or PostgreSQL.
+func WithServers(b *behaviour.Behaviour) { b.Needs.Servers = true }
+
+// UnderPolicy is for specs that isolate a pod. Clients show that the policy is enforced.
+func UnderPolicy(b *behaviour.Behaviour) { b.Needs.Policies, b.Needs.Observers = true, true }
+
 // Privileged is for probes with a host field.
 func Privileged(b *behaviour.Behaviour) { b.Needs.Privileged = true }
 

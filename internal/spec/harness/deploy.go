@@ -114,10 +114,14 @@ func (s *spec) endTerminatingContainers(ctx context.Context) {
 	}
 }
 
-// launched is whether every witness has reported, but for those that a sidecar's startup probe may be holding back.
+// launched is whether every server has run and every witness has reported, but for those that a sidecar's startup probe may be holding back.
 func launched(pod timeline.Pod) bool {
 	for _, container := range slices.Concat(pod.Requested.InitContainers, pod.Requested.Containers) {
-		if len(pod.Journals[container.Name].Entries) == 0 {
+		if container.Image == fixtures.ServersImage {
+			if pod.Latest().Container(container.Name).Boot() == 0 {
+				return false
+			}
+		} else if len(pod.Journals[container.Name].Entries) == 0 {
 			return false
 		}
 		if container.StartupProbe != nil && container.RestartPolicy != nil && *container.RestartPolicy == corev1.ContainerRestartPolicyAlways {

@@ -33,7 +33,7 @@ func RBAC(namespace string, roleOnly bool) []runtime.Object {
 			&rbacv1.ClusterRoleBinding{TypeMeta: rbacKind("ClusterRoleBinding"), ObjectMeta: meta, Subjects: subjects, RoleRef: roleRef("ClusterRole", roleName)},
 		}
 	}
-	inNamespaces := slices.Concat(target.EssentialRights, target.SpecRights, target.HelpfulRights)
+	inNamespaces := slices.Concat(target.EssentialRights, target.SpecRights, target.HelpfulRights, target.PolicyRights)
 	inHome := func(rules ...rbacv1.PolicyRule) []runtime.Object {
 		storing := rbacv1.PolicyRule{APIGroups: []string{""}, Resources: []string{"configmaps"}, ResourceNames: []string{store.Name}, Verbs: []string{"get", "create", "patch"}}
 		return []runtime.Object{

@@ -1,0 +1,77 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/onsi/ginkgo/v2"
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/intstr"
+
+	"probe-conformance/fixtures"
+	"probe-conformance/internal/judge/match"
+	"probe-conformance/internal/spec/observe"
+	"probe-conformance/internal/target"
+)
+
+const guardedLabel = "probe-conformance.invalid/guarded"
+
+// DeployUnderDefaultDeny returns a pod that a policy cuts off in both directions, and a bystander that no policy of ours selects.
+// It skips the spec unless every client has reached the pod before the policy, and then only the bystander.
+func DeployUnderDefaultDeny(ctx context.Context, pod *corev1.Pod) (guarded, bystander *Pod) {
+	s := current
+	missing := get(ctx, "asking for the right to create policies", func(ctx context.Context) ([]string, error) {
+		return target.MissingRights(ctx, s.Client, s.Namespace, target.PolicyRights)
+	})
+	if len(missing) > 0 {
+		ginkgo.Skip("needs the right to " + missing[0])
+	}
+	pod.Labels[guardedLabel] = "true"
+	guarded, bystander = DeployPair(ctx, pod, fixtures.Pod("bystander"))
+	traffic := guarded.Traffic(ctx)
+	skipUnless(ctx, traffic, match.ReachOnly(guarded), "needs clients that reach a pod which no policy of the spec selects")
+
+	s.did("denying all traffic to and from pod %s", guarded.name)
+	s.createPolicy(ctx, "default-deny", networkingv1.NetworkPolicySpec{PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress, networkingv1.PolicyTypeEgress}})
+	skipUnless(ctx, traffic.ControlledBy(bystander.Traffic(ctx)), match.ReachNobody(), "needs a network that enforces NetworkPolicy")
+	return guarded, bystander
+}
+
+// AllowTraffic opens the guarded pod's traffic port, and none of its probes' ports, to the pods of any namespace.
+func AllowTraffic(ctx context.Context) {
+	current.did("allowing traffic to port %d", fixtures.TrafficPort)
+	current.createPolicy(ctx, "allow-traffic", networkingv1.NetworkPolicySpec{Ingress: []networkingv1.NetworkPolicyIngressRule{{
+		From:  []networkingv1.NetworkPolicyPeer{{NamespaceSelector: &metav1.LabelSelector{}}},
+		Ports: []networkingv1.NetworkPolicyPort{{Port: new(intstr.FromInt32(fixtures.TrafficPort))}},
+	}}})
+}
+
+func (s *spec) createPolicy(ctx context.Context, name string, rules networkingv1.NetworkPolicySpec) {
+	rules.PodSelector.MatchLabels = map[string]string{target.SpecLabel: s.ID, guardedLabel: "true"}
+	policy := &networkingv1.NetworkPolicy{ObjectMeta: metav1.ObjectMeta{Name: name}, Spec: rules}
+	s.Own(&policy.ObjectMeta)
+	create(ctx, s.Client.NetworkingV1().NetworkPolicies(s.Namespace), policy)
+}
+
+// skipUnless waits for a control. Clients that show the opposite skip the spec, and clients that show nothing leave it inconclusive.
+func skipUnless(ctx context.Context, traffic *Sampler, control match.SampleMatcher, need string) {
+	for began := time.Now(); ; {
+		view, err := traffic.Observe(began)
+		finding := match.Finding{Seen: fmt.Sprint(err)}
+		if err == nil {
+			finding = control.Check(view)
+		}
+		switch {
+		case finding.Status == match.Holds:
+			return
+		case time.Since(began) < scaled(usualPatience) && observe.Pause(ctx, pollInterval):
+		case finding.Fails():
+			ginkgo.Skip(need + ", but " + finding.Seen)
+		default:
+			Inconclusive("it %s, and %s", need, finding.Seen)
+		}
+	}
+}

@@ -1,0 +1,19 @@
+package harness
+
+import (
+	"context"
+	"strings"
+	"time"
+)
+
+// Run runs a shell command in a real server's container, as its operator would.
+func (p *Pod) Run(ctx context.Context, command string) {
+	p.spec.did("running in %s: %s", p.describe(), command)
+	ctx, cancel := context.WithTimeout(ctx, scaled(time.Minute))
+	defer cancel()
+	var output strings.Builder
+	err := p.spec.Exec(ctx, p.spec.FullName(p.name), p.container, &output, "sh", "-c", "exec 2>&1; "+command)
+	if err != nil {
+		Inconclusive("running %q in %s: %v: %s", command, p.describe(), err, output.String())
+	}
+}
