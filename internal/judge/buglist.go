@@ -16,6 +16,7 @@ var (
 	takenAsStarted = map[model.Rule][]string{
 		model.StartupFirst: {"probed-before-startup"}, model.Started: {"became-started"}, model.Ready: {"became-ready"},
 		model.InitialDelay: {"probes-missing", "probed-late"}, model.KeepsProbing: {"probes-missing"}, model.LaunchOrder: {"launched-early"},
+		model.Kill: {"killed-before-startup"},
 	}
 	probesStop = map[model.Rule][]string{model.InitialDelay: {"probes-missing"}, model.KeepsProbing: {"probes-missing"}}
 )

@@ -15,7 +15,6 @@ import (
 	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
 
 	"probe-conformance/internal/kind/cache"
-	"probe-conformance/internal/kind/release"
 	"probe-conformance/internal/target"
 	_ "probe-conformance/tools/seeded"
 )

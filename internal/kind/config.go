@@ -1,7 +1,6 @@
 package kind
 
 import (
-	"fmt"
 	"maps"
 	"slices"
 
@@ -26,9 +25,12 @@ scheduler: {extraArgs: {leader-elect: "false"}}
 `
 )
 
-// Official and built images both have crun beside runc.
-const ociRuntimePatch = `[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc.options]
-BinaryName = %q
+// Official and built images both have crun beside runc. kind's base spec goes, since its hook copies the node's
+// product name into each container, and crun has made a read-only root so by then.
+const crunPatch = `[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
+base_runtime_spec = ""
+[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc.options]
+BinaryName = "crun"
 `
 
 // configDifferences lists, for the report, how every cluster of ours differs from one that kind makes by default.
@@ -51,8 +53,8 @@ func (s Spec) kindConfig(name string) *v1alpha4.Cluster {
 	}
 	config.Networking.DisableDefaultCNI = config.Networking.DisableDefaultCNI || s.Image.built
 
-	if s.ociRuntime != "" {
-		config.ContainerdConfigPatches = append(config.ContainerdConfigPatches, fmt.Sprintf(ociRuntimePatch, s.ociRuntime))
+	if s.ociRuntime == crun {
+		config.ContainerdConfigPatches = append(config.ContainerdConfigPatches, crunPatch)
 	}
 
 	patches := []string{kubeletPatch, etcdPatch}

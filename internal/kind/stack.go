@@ -10,13 +10,16 @@ import (
 	"probe-conformance/internal/report"
 )
 
-const containerd2 = "containerd2"
+const (
+	containerd2 = "containerd2"
+	crun        = "crun"
+)
 
 // What each part of a stack can be.
 var (
 	Engines     = []string{string(engine.Docker), string(engine.Podman)}
 	Runtimes    = []string{"containerd1", containerd2}
-	OCIRuntimes = []string{"runc", "crun"}
+	OCIRuntimes = []string{"runc", crun}
 	AddOns      = []string{NetworkPolicies, Servers}
 )
 

@@ -12,12 +12,12 @@ var withAddOns = []Case{
 	{
 		Name: "policy-applies-to-node", Summary: "The policy agent judges the node's own packets like any others", AddOns: true,
 		Fault:    faults.NodeScript{Inject: "iptables -w -I " + ownPacketsToAgent, Undo: "iptables -w -D " + ownPacketsToAgent},
-		Catchers: "network-policy/(probes-pass-default-deny|readiness-drives-endpoints)", Step: "it to stay (not started|unready)", Symptom: "probes-missing",
+		Catchers: "networkpolicy/(probes-pass-default-deny|readiness-drives-endpoints)", Step: "it to stay (not started|unready)", Symptom: "probes-missing",
 	},
 	{
 		Name: "unready-published-under-policy", Summary: "publishNotReadyAddresses is forced on, for a pod under a policy", AddOns: true,
 		Fault:    faults.Admission("unready-always-published"),
-		Catchers: "network-policy/readiness-drives-endpoints", Step: "an endpoint for", Symptom: "stale-endpoint|unready-pod-published",
+		Catchers: "networkpolicy/readiness-drives-endpoints", Step: "an endpoint for", Symptom: "stale-endpoint|unready-pod-published",
 	},
 	{
 		Name: "nginx-loses-readiness-probe", Summary: "The readiness probe of a real server is dropped", AddOns: true, Fault: faults.Admission("readiness-dropped"),

@@ -56,6 +56,9 @@ func TestPodMatchersOnGoodAndBadHistories(t *testing.T) {
 		{HaveBeenAsked(wire.Liveness, WithTarget("/health"), WithHeader("Accept")), 0, map[string]Status{"BL": Holds, "B": Unproven}},
 		{HaveBeenAsked(wire.Liveness, WithTarget("/health?q")), 0, map[string]Status{"BL": Violated}},
 		{HaveBeenAsked(wire.Liveness, WithHeader("Accept", "*/*")), 0, map[string]Status{"BL": Violated}},
+		{BeReported(Ready, 0), 0, map[string]Status{"B+": Holds, "B": Overdue, "B+_": Unproven, "B+9B+": Violated}},
+		{BeReported(Ready, 1), 0, map[string]Status{"B+_B+": Holds, "B+": Overdue, "B+_B": Overdue, "B_B_B+": Violated}},
+		{BeReportedFor(Unstarted, 2*time.Second), 0, map[string]Status{"B|...": Holds, "B...|.": Unproven, "B|.^..": Violated, "B|_B...": Violated}},
 		{NotHaveBeenStopped(), 0, map[string]Status{"BL": Holds, "BLT": Violated}},
 		{BackOff(), 0, map[string]Status{"BlTX": Unproven, "BlTX_F": Violated, strings.Repeat("BlTX", 5): Violated}},
 	} {

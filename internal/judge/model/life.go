@@ -48,10 +48,12 @@ func (b *boot) checkLaunchOrder() {
 }
 
 // culprits are the probes that may have reached their failure threshold by the time that the container was stopped.
-func (b *boot) culprits() (culprits []*prober) {
+func (b *boot) culprits() []*prober { return b.culpritsBy(b.stopping()) }
+
+func (b *boot) culpritsBy(at time.Time) (culprits []*prober) {
 	for _, role := range []wire.Role{wire.Startup, wire.Liveness} {
 		r := b.probers[role]
-		if failed, _ := r.first(func(a attempt) bool { return a.mayFail }); failed.done.Before(b.stopping().Add(b.lead())) {
+		if failed, _ := r.first(func(a attempt) bool { return a.mayFail }); failed.done.Before(at.Add(b.lead())) {
 			culprits = append(culprits, r)
 		}
 	}
@@ -73,10 +75,11 @@ func (b *boot) podMayEnd() bool {
 	}) {
 		return true
 	}
-	// Sidecars are stopped once no other container is left to run.
+	// Sidecars are stopped once no other container is left to run. If a probe ends the last, their preStop hooks race with its own.
 	return b.sidecar && b.Requested.RestartPolicy != corev1.RestartPolicyAlways && b.Requested.RestartPolicy != "" &&
 		slices.ContainsFunc(b.boots, func(other *boot) bool {
-			return !other.sidecar && earliest(other.stopping(), timeOf(other.exit)).Before(b.stopping().Add(b.lead()))
+			ended := earliest(other.stopping(), timeOf(other.exit))
+			return !other.sidecar && (ended.Before(b.stopping().Add(b.lead())) || ended.Before(b.stopping().Add(b.ofRuntime().excused)) && len(other.culpritsBy(b.stopping())) > 0)
 		})
 }
 
@@ -91,6 +94,10 @@ func (b *boot) checkKillHasCause() {
 	symptom := "restarted"
 	if probes := r.upTo(b.stopping()); len(probes) > 0 && !probes[len(probes)-1].Passed {
 		symptom = "killed-early"
+	}
+	// A liveness probe of a closed port leaves no other trace of having run too soon.
+	if b.probers[wire.Liveness].exists && r.role == wire.Startup && slices.ContainsFunc(b.statuses, func(s status) bool { return s.HasStarted() }) {
+		symptom = "killed-before-startup"
 	}
 	r.test(Kill).on(b.moments(append(r.upTo(b.stopping()), b.term)...)...).never(len(b.culprits()) == 0, symptom, "was stopped with no cause%s", r.answersBy(b.stopping()))
 }

@@ -22,10 +22,11 @@ import (
 
 func TestEveryCellOfTheProjectsMatrixCanRun(t *testing.T) {
 	g := NewWithT(t)
-	cells, err := LoadCells("../../../matrix.json")
+	t.Chdir("../../..")
+	cells, err := LoadCells("matrix.json")
 	g.Expect(err).NotTo(HaveOccurred())
 	for _, cell := range cells {
-		g.Expect(NewPlan(behaviours, Options{Kubernetes: cell.Kubernetes, Config: cell.Config})).Error().NotTo(HaveOccurred())
+		g.Expect(NewMatrix(behaviours, []Cell{cell}, run.Options{})).Error().NotTo(HaveOccurred())
 	}
 }
 

@@ -24,7 +24,7 @@ func TestSelect(t *testing.T) {
 }
 
 func TestNeedsFollowTheComponentUnderTest(t *testing.T) {
-	s := &target.Target{ServerVersion: "v1.36.1"}
+	s := &target.Target{ServerVersion: "v1.36.1", WithoutPolicies: true}
 	for _, c := range []struct {
 		needs   Needs
 		kubelet string
@@ -38,6 +38,8 @@ func TestNeedsFollowTheComponentUnderTest(t *testing.T) {
 		{Needs{Server: "1.37"}, "v1.37.0", report.Skipped},
 		{Needs{Node: target.Blackholed}, "v1.36.1", report.Skipped},
 		{Needs{Privileged: true}, "v1.36.1", report.Skipped},
+		{Needs{Servers: true}, "v1.36.1", report.Skipped},
+		{Needs{Policies: true}, "v1.36.1", report.Skipped},
 	} {
 		outcome, reason := c.needs.Unmet(s, c.kubelet)
 		g := NewWithT(t)

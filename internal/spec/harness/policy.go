@@ -67,7 +67,7 @@ func skipUnless(ctx context.Context, traffic *Sampler, control match.SampleMatch
 		switch {
 		case finding.Status == match.Holds:
 			return
-		case time.Since(began) < scaled(usualPatience) && observe.Pause(ctx, pollInterval):
+		case time.Since(began) < scaled(usualPatience/2) && observe.Pause(ctx, pollInterval):
 		case finding.Fails():
 			ginkgo.Skip(need + ", but " + finding.Seen)
 		default:
