@@ -1,6 +1,8 @@
 package suites
 
 import (
+	"time"
+
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
 
@@ -55,6 +57,20 @@ var _ = Describe("kubelet", func() {
 			Eventually(ctx, pod).Should(Stay(Unready, 5, Liveness))
 			Expect(pod).To(And(NeverHaveBeenReady(), NeverHaveRestarted()))
 			pod.TurnReady(ctx)
+		})
+
+	It("Across a kubelet restart an unready pod stays unready, although its container has only just started",
+		Behaviour("kubelet/restart-keeps-new-pod-unready", Observed(keps+"4781"), OnTaintedNode, Lasting(14)),
+		func(ctx SpecContext) {
+			node := h.HeldNode()
+			pod := h.Deploy(ctx, Pod("web", HTTP(Readiness).Answering(Failing), node.Hosting()))
+			if age := pod.Age(); age > 6*time.Second {
+				h.Inconclusive("the container was %v old by the time that it was reported", age.Round(time.Second))
+			}
+
+			node.RestartKubelet(ctx)
+			Eventually(ctx, pod).Should(Stay(Unready, 3, Readiness))
+			Expect(pod).To(NeverHaveBeenReady())
 		})
 
 	It("Across a kubelet restart a container that has not passed its startup probe stays neither started nor ready",

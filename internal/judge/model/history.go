@@ -225,6 +225,10 @@ func (b *boot) test(rule Rule) test {
 	t := b.pod.test(rule)
 	t.Container, t.Boot, t.subject = b.spec.Name, b.number, fmt.Sprintf("%s (boot %d)", b.subject(), b.number)
 	t.note(Sidecar, b.sidecar)
+	t.note(NewAtRestart, slices.ContainsFunc(b.record.Restarts, func(at time.Time) bool {
+		age := b.onNode(at).Sub(b.began)
+		return age > -b.lead() && age < 11*time.Second // the start is cut to whole seconds
+	}))
 	t.note(NeverRestarts, b.spec.RestartPolicy != nil && *b.spec.RestartPolicy == corev1.ContainerRestartPolicyNever)
 	t.note(Restarted, b.number > 1)
 	t.note(HasStartupProbe, b.spec.StartupProbe != nil)

@@ -137,7 +137,9 @@ func (b *boot) checkGraceful() {
 		// The grace period cuts a slow hook short.
 		shortest, _ := b.gracePeriods()
 		overtaken := b.term.Time.Before(answered(b.preStop)) && answered(b.preStop).Sub(b.preStop.Time) < shortest/2
-		b.test(Graceful).on(b.moments(b.preStop, b.term)...).never(!happened(b.preStop) || overtaken, "prestop-skipped", "got SIGTERM before its preStop hook had finished")
+		// A short one can be over before the runtime has started the hook.
+		outwaited := shortest < b.ofRuntime().usual && b.term.Time.Sub(b.cause()) >= shortest
+		b.test(Graceful).on(b.moments(b.preStop, b.term)...).never(!happened(b.preStop) && !outwaited || overtaken, "prestop-skipped", "got SIGTERM before its preStop hook had finished")
 	}
 }
 
@@ -193,12 +195,17 @@ func (b *boot) graceBegan() time.Time {
 	if !happened(b.preStop) {
 		return b.stopping()
 	}
+	return latest(b.cause(), b.stopping().Add(-b.ofRuntime().usual))
+}
+
+// cause is the earliest that the kubelet can have had one to stop the container.
+func (b *boot) cause() time.Time {
 	cause := earliest(b.stopping(), b.deleted)
 	for _, r := range b.culprits() {
 		failed, _ := r.first(func(a attempt) bool { return a.mayFail })
 		cause = earliest(cause, failed.done)
 	}
-	return latest(cause, b.stopping().Add(-b.ofRuntime().usual))
+	return cause
 }
 
 // policy is what the restart policy makes of the way in which the boot ended.

@@ -53,6 +53,7 @@ const (
 	SetsHeaders     Circumstance = "with headers of its own"
 	OwnGracePeriod  Circumstance = "failed a probe that has its own grace period"
 	NodeRestarted   Circumstance = "after a restart of the kubelet or the runtime"
+	NewAtRestart    Circumstance = "under 10 s old at that restart"
 )
 
 // Check tests every rule on every pod and Service of a record.

@@ -60,6 +60,12 @@ func (p *Pod) IP() string { return p.history().Latest().Status.PodIP }
 // Node is the name of the pod's node.
 func (p *Pod) Node() string { return p.history().Latest().Spec.NodeName }
 
+// Age is the time since the container's first boot.
+func (p *Pod) Age() time.Duration {
+	journal := p.history().Journals[p.container]
+	return time.Since(journal.At(journal.Entries[0]))
+}
+
 func (p *Pod) ips() []string {
 	var ips []string
 	for _, ip := range p.history().Latest().Status.PodIPs {
