@@ -92,8 +92,9 @@ func (r *prober) checkStartupOnce() {
 }
 
 func (r *prober) checkInitialDelay() {
-	if arrived := r.arrived(); len(arrived) > 0 && !r.named.Equal(endOfTime) {
-		first := arrived[0]
+	// Whether a probe was meant for the container before matters only if it came too soon.
+	first, found := r.first(func(a attempt) bool { return happened(a.entry) && (!a.late || !a.at.Before(r.began.Add(r.delay))) })
+	if found && !r.named.Equal(endOfTime) {
 		r.test(InitialDelay).on(r.moments(r.entries[0], first.entry)...).never(first.at.Before(r.began.Add(r.delay)), "probed-early",
 			"got a %s probe %v after it began, with a delay of %v", r.role, round(first.at.Sub(r.began)), r.delay)
 	}

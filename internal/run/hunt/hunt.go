@@ -177,20 +177,23 @@ func (h *hunter) follow(ctx context.Context, f *finding) {
 		_, shown, _ := try(s)
 		return shown
 	})
-	tryAll(slices.Repeat([]Scenario{small}, replays), func(s Scenario) bool {
-		record, shown, err := try(s)
-		h.mu.Lock()
-		defer h.mu.Unlock()
-		if err == nil {
-			f.replayed++
+	// What shrinking has lost is of no use, so the scenario that did show it is then replayed instead.
+	for _, candidate := range []Scenario{small, f.scenario} {
+		f.scenario, f.replayed = candidate, 0
+		tryAll(slices.Repeat([]Scenario{candidate}, replays), func(s Scenario) bool {
+			record, shown, err := try(s)
+			h.mu.Lock()
+			defer h.mu.Unlock()
+			if err == nil {
+				f.replayed++
+			}
+			if shown {
+				f.shown, f.record = f.shown+1, record
+			}
+			return shown
+		})
+		if f.shown > 0 {
+			return
 		}
-		if shown {
-			f.shown, f.record = f.shown+1, record
-		}
-		return shown
-	})
-	// What shrinking has lost is of no use, so the scenario that did show it stands.
-	if f.shown > 0 {
-		f.scenario = small
 	}
 }
