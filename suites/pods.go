@@ -11,6 +11,7 @@ import (
 	. "probe-conformance/internal/judge/match"
 	. "probe-conformance/internal/spec/declare"
 	h "probe-conformance/internal/spec/harness"
+	"probe-conformance/internal/witness/wire"
 )
 
 // These hold a node, since they take its ports or its files, or need rights that the gate does not ask for.
@@ -46,6 +47,17 @@ var _ = Describe("pods", func() {
 			pod.Boot(1).Answer(ctx, Liveness, Failing)
 			Eventually(ctx, pod.Boot(1)).Should(BeKilledBy(Liveness))
 			Eventually(ctx, pod.Boot(1)).Should(BeReplaced())
+		})
+
+	It("A restart of the runtime leaves a container running and ready, and its exec probes go on",
+		Behaviour("pod/runtime-restart-keeps-probes", Observed(proberCode), Using(wire.Exec), OnTaintedNode, Lasting(12)),
+		func(ctx SpecContext) {
+			pod := h.Deploy(ctx, Pod("web", Exec(Liveness), HTTP(Readiness), h.HeldNode().Hosting()))
+			Eventually(ctx, pod).Should(BeReady())
+
+			h.HeldNode().RestartRuntime(ctx)
+			Eventually(ctx, pod).Should(Survive(4, Liveness))
+			Expect(pod).To(HaveStayedReady())
 		})
 
 	It("A container that is resized in place stays ready, and is neither restarted nor given its startup probe again",

@@ -33,7 +33,7 @@ var _ = Describe("networkpolicy", func() {
 			pod.TurnReady(ctx)
 			Eventually(ctx, web).Should(List(pod, AsReady))
 
-			h.AllowTraffic(ctx)
+			h.AllowTraffic(ctx, pod)
 			traffic := web.Traffic(ctx)
 			Eventually(ctx, traffic).Should(ReachOnly(pod, bystander))
 			pod.TurnUnready(ctx)

@@ -57,3 +57,16 @@ func TestTheGravestVerdictWins(t *testing.T) {
 	g.Expect(New([]*report.Report{passed, unjudged}).Verdict().Status).To(Equal(report.ExitCannotJudge))
 	g.Expect(New([]*report.Report{reporttest.Mixed(), unjudged}).Verdict().Status).To(Equal(report.ExitBroken))
 }
+
+func TestAColumnNamesTheStackThatWasAskedForAndTheOneThatRan(t *testing.T) {
+	g, r := NewWithT(t), reporttest.Run("1.34.3")
+	g.Expect(New([]*report.Report{r}).HasStacks()).To(BeFalse())
+
+	r.Stack = report.Stack{Engine: "podman", AddOns: "servers"}
+	r.Clusters[0].Components = report.Components{Engine: "podman 4", Runtime: "containerd 2", OCIRuntime: "crun 1", Network: "flannel", ProxyMode: "none"}
+	table := New([]*report.Report{r})
+	g.Expect(table.HasStacks()).To(BeTrue())
+	g.Expect(table.Columns[0].Name()).To(Equal("1.34.3 podman, servers"))
+	g.Expect(table.Columns[0].Stack()).To(Equal([]string{"podman 4", "containerd 2 crun 1", "flannel", "none"}))
+	g.Expect(r.Rerun("a/b")).To(ContainSubstring("--engine podman --add-ons servers"))
+}

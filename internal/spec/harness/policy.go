@@ -41,12 +41,14 @@ func DeployUnderDefaultDeny(ctx context.Context, pod *corev1.Pod) (guarded, byst
 }
 
 // AllowTraffic opens the guarded pod's traffic port, and none of its probes' ports, to the pods of any namespace.
-func AllowTraffic(ctx context.Context) {
+// It skips the spec unless clients then reach the pod, since a mesh may carry traffic over a port of its own.
+func AllowTraffic(ctx context.Context, guarded *Pod) {
 	current.did("allowing traffic to port %d", fixtures.TrafficPort)
 	current.createPolicy(ctx, "allow-traffic", networkingv1.NetworkPolicySpec{Ingress: []networkingv1.NetworkPolicyIngressRule{{
 		From:  []networkingv1.NetworkPolicyPeer{{NamespaceSelector: &metav1.LabelSelector{}}},
 		Ports: []networkingv1.NetworkPolicyPort{{Port: new(intstr.FromInt32(fixtures.TrafficPort))}},
 	}}})
+	skipUnless(ctx, guarded.Traffic(ctx), match.ReachOnly(guarded), "needs a network on which allowing a port lets traffic through")
 }
 
 func (s *spec) createPolicy(ctx context.Context, name string, rules networkingv1.NetworkPolicySpec) {

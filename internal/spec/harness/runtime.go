@@ -18,6 +18,13 @@ func (n *Node) script(ctx context.Context, text string, args ...string) error {
 	return err
 }
 
+// RestartRuntime restarts containerd, whose containers outlive it.
+func (n *Node) RestartRuntime(ctx context.Context) {
+	n.spec.did("restarting the runtime")
+	n.spec.restarts = append(n.spec.restarts, time.Now())
+	must(n.script(ctx, "systemctl restart containerd"), "restarting the runtime")
+}
+
 // Kill sends SIGKILL to a container behind the kubelet's back.
 func (n *Node) Kill(ctx context.Context, pod *Pod) {
 	n.spec.did("killing %s", pod.describe())
