@@ -222,7 +222,8 @@ func (b *boot) policy() (may, must bool) {
 		return false, false
 	case policy == corev1.RestartPolicyOnFailure:
 		// A failed probe counts as a failure whatever the exit code, unless a back-off has the kubelet forget it.
-		return failed || happened(b.term), failed
+		// The exit itself may fail a probe, if the kubelet has yet to notice it.
+		return failed || happened(b.term) || b.next != nil && len(b.culpritsBy(b.next.entries[0].Time)) > 0, failed
 	default:
 		return true, true
 	}

@@ -166,6 +166,16 @@ func (r *prober) list() {
 	}
 	fill(r.last)
 	closed = endOfTime
+	// The next container has the same address, so its answers may be counted for this one until then.
+	if r.next != nil && !r.exec {
+		for _, entry := range r.next.entries {
+			if entry.Kind == wire.Requested && entry.Role == r.role && entry.Time.Before(until.Add(r.lead())) {
+				fill(entry.Time.Add(-r.period * 3 / 4))
+				r.attempts = append(r.attempts, attempt{at: entry.Time, done: entry.Time, canPass: entry.Passed, canFail: true, canSkip: true})
+				due = entry.Time.Add(r.period)
+			}
+		}
+	}
 	fill(until)
 }
 
