@@ -8,6 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/version"
 
 	"probe-conformance/internal/judge/model"
+	"probe-conformance/internal/judge/timeline"
 	"probe-conformance/internal/report"
 )
 
@@ -15,11 +16,11 @@ import (
 type Bug struct {
 	Title string
 	Link  string
-	// Versions are the kubelet's, or with InProxy kube-proxy's.
-	Versions []Range
-	InProxy  bool
-	IDs      []string
-	Symptoms []string
+	// Versions are the kubelet's, with InProxy kube-proxy's, and with InContainerd containerd's. Its bugs explain a broken rule only after its restart.
+	Versions              []Range
+	InProxy, InContainerd bool
+	IDs                   []string
+	Symptoms              []string
 	// Steps begin what the spec was waiting for. The same symptom at another step is another failure.
 	Steps []string
 	// Rules maps each rule of the model that the bug breaks to its symptoms there, in a container with all the circumstances of When.
@@ -44,6 +45,9 @@ func (b Bug) Releases() string {
 			ranges = append(ranges, fmt.Sprintf("%s up to but not %s", r.From, r.Fixed))
 		}
 	}
+	if b.InContainerd {
+		return "containerd " + strings.Join(ranges, "; ")
+	}
 	return strings.Join(ranges, "; ")
 }
 
@@ -56,6 +60,9 @@ func (r Range) has(release string) bool {
 func (b Bug) component(result report.Result) (name, release string) {
 	if b.InProxy {
 		return "kube-proxy", result.ProxyVersion
+	}
+	if b.InContainerd {
+		return "containerd", strings.TrimPrefix(result.RuntimeVersion, "containerd://")
 	}
 	return "kubelet", result.KubeletVersion
 }
@@ -76,8 +83,9 @@ func (b Bug) looksLike(result report.Result) bool {
 }
 
 // explains gives a kubelet of unknown version the benefit of the doubt.
-func (b Bug) explains(finding model.Finding, kubelet string) bool {
-	return (kubelet == "" || b.affects(kubelet)) && slices.Contains(b.Rules[finding.Rule], finding.Symptom) &&
+func (b Bug) explains(finding model.Finding, record timeline.Record) bool {
+	_, release := b.component(report.Result{KubeletVersion: record.Kubelet, RuntimeVersion: record.RestartedRuntime})
+	return (release == "" && !b.InContainerd || b.affects(release)) && slices.Contains(b.Rules[finding.Rule], finding.Symptom) &&
 		!slices.ContainsFunc(b.When, func(c model.Circumstance) bool { return !slices.Contains(finding.Circumstances, c) })
 }
 

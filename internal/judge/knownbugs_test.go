@@ -5,6 +5,8 @@ import (
 
 	. "github.com/onsi/gomega"
 
+	"probe-conformance/internal/judge/model"
+	"probe-conformance/internal/judge/timeline"
 	"probe-conformance/internal/report"
 )
 
@@ -52,6 +54,9 @@ func TestABugIsKnownOnlyByIDVersionStepAndSymptom(t *testing.T) {
 		{udpFlow("v1.30.3", ""), report.Inconclusive},
 		{startupResult(report.Failed, "v1.37.2", "not-restarted"), report.Failed},
 		{startupResult(report.Inconclusive, "v1.37.2", symptom), report.Inconclusive},
+		{lostSandbox("containerd://1.7.24"), report.KnownBug},
+		{lostSandbox("containerd://2.4.2"), report.Failed},
+		{lostSandbox("cri-o://1.7.24"), report.Failed},
 		{otherSpec, report.Failed},
 		{otherStep, report.Failed},
 		{hiding, report.Failed},
@@ -70,4 +75,14 @@ func TestABugThatDoesNotShowIsPointedOut(t *testing.T) {
 	g.Expect(BugsNotSeen([]report.Result{startupResult(report.Passed, "v1.37.2", "")})).To(ConsistOf(ContainSubstring("141155")))
 	g.Expect(BugsNotSeen([]report.Result{startupResult(report.Passed, "v1.34.3", "")})).To(BeEmpty())
 	g.Expect(BugsNotSeen([]report.Result{startupResult(report.Inconclusive, "v1.37.2", "")})).To(BeEmpty())
+}
+
+func lostSandbox(runtime string) report.Result {
+	return report.Result{ID: "pod/runtime-restart-keeps-probes", Outcome: report.Failed, RuntimeVersion: runtime, Symptom: "restarted", Step: "no restart through 4 liveness probes"}
+}
+
+func TestABugOfContainerdExplainsAKillOnlyAfterItsRestart(t *testing.T) {
+	g, kill := NewWithT(t), model.Finding{Rule: model.Kill, Symptom: "restarted"}
+	g.Expect(AsViolation(kill, timeline.Record{Kubelet: "v1.34.3", RestartedRuntime: "containerd://1.7.24"}).Bug).NotTo(BeNil())
+	g.Expect(AsViolation(kill, timeline.Record{Kubelet: "v1.34.3"}).Bug).To(BeNil())
 }

@@ -14,7 +14,7 @@ func Violations(record timeline.Record) (violations []report.Violation, evidence
 	var known []report.Violation
 	var knownEvidence []timeline.Moment
 	for _, f := range model.Violations(record) {
-		v, list, moments := AsViolation(f, record.Kubelet), &violations, &evidence
+		v, list, moments := AsViolation(f, record), &violations, &evidence
 		if v.Bug != nil {
 			list, moments = &known, &knownEvidence
 		}
@@ -34,9 +34,9 @@ func Violations(record timeline.Record) (violations []report.Violation, evidence
 }
 
 // AsViolation names the known bug behind a broken rule, if there is one.
-func AsViolation(f model.Finding, kubelet string) report.Violation {
+func AsViolation(f model.Finding, record timeline.Record) report.Violation {
 	v := report.Violation{Rule: f.Rule.ID, Promise: f.Rule.Promise, Source: f.Rule.Source, Symptom: f.Symptom, Seen: f.Seen}
-	if i := slices.IndexFunc(KnownBugs, func(bug Bug) bool { return bug.explains(f, kubelet) }); i >= 0 {
+	if i := slices.IndexFunc(KnownBugs, func(bug Bug) bool { return bug.explains(f, record) }); i >= 0 {
 		v.Bug = KnownBugs[i].inReport()
 	}
 	return v

@@ -267,7 +267,7 @@ var injected = []Case{
 	}),
 	admission(Case{
 		Name: "liveness-dropped", Summary: "Liveness probes are dropped",
-		Catchers: "liveness/(restarts-on-failure-http|independent-of-readiness)|kubelet/probes-go-on-without-api|pod/runtime-restart-keeps-probes",
+		Catchers: "liveness/(restarts-on-failure-http|independent-of-readiness)|kubelet/probes-go-on-without-api",
 		Step:     killStep + "|no restart through", Symptom: "not-killed|probes-missing", Also: "node/blackholed-liveness",
 	}),
 	admission(Case{

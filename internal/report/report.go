@@ -133,6 +133,8 @@ type Result struct {
 	Cluster        string      `json:"cluster,omitempty"`
 	Nodes          []string    `json:"nodes,omitempty"`
 	KubeletVersion string      `json:"kubeletVersion,omitempty"`
+	// RuntimeVersion is as the node reports it. Only a cluster that the run made has one.
+	RuntimeVersion string `json:"runtimeVersion,omitempty"`
 	// ProxyVersion is kube-proxy's, for a behaviour that it has a part in. It is empty if it is unknown.
 	ProxyVersion string `json:"kubeProxyVersion,omitempty"`
 	// Hints are documented deviations of the platform that may explain a failure.

@@ -28,6 +28,8 @@ type Record struct {
 	Kubelet string
 	// Restarts are when the kubelet or the runtime was stopped, or cut off, on purpose.
 	Restarts []time.Time
+	// RestartedRuntime is the runtime's name and version, if any of those was its.
+	RestartedRuntime string `json:",omitempty"`
 	// Stops are when the kubelet was given a cause to stop the containers, such as a new image.
 	Stops []time.Time
 	// Blackholed is whether the node's own connections to its pods were dropped on purpose.

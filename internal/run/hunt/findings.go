@@ -117,7 +117,7 @@ func (h *hunter) result(f *finding) (report.Result, error) {
 	}
 	var offending []timeline.Moment
 	for _, broken := range model.Violations(f.record) {
-		if violation := judge.AsViolation(broken, f.record.Kubelet); f.includes(violation) && offending == nil {
+		if violation := judge.AsViolation(broken, f.record); f.includes(violation) && offending == nil {
 			v, offending = violation, broken.Evidence
 		}
 	}

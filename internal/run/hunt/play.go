@@ -207,6 +207,9 @@ func (r *round) record() timeline.Record {
 	for _, restart := range r.restarts {
 		if r.scenario.disturbsNode() && restart.at.After(r.began.Add(-launchPatience)) {
 			record.Restarts = append(record.Restarts, restart.at)
+			if restart.action == RestartRuntime {
+				record.RestartedRuntime = r.node.Runtime
+			}
 			record.Steps = append(record.Steps, timeline.Step{At: restart.at, Text: "the node: " + string(restart.action)})
 		}
 	}

@@ -76,7 +76,9 @@ func (s *spec) conclude(ctx context.Context, ginkgoSpec ginkgo.SpecReport) {
 
 // context is what the model needs to know beyond the histories.
 func (s *spec) context() timeline.Record {
-	return timeline.Record{Began: s.began, Kubelet: s.node.KubeletVersion, Restarts: s.restarts, Stops: s.stops, Blackholed: s.node.Role == target.Blackholed}
+	return timeline.Record{
+		Began: s.began, Kubelet: s.node.KubeletVersion, Restarts: s.restarts, RestartedRuntime: s.restartedRuntime, Stops: s.stops, Blackholed: s.node.Role == target.Blackholed,
+	}
 }
 
 func (s *spec) circumstances(ctx context.Context) judge.Circumstances {
@@ -143,6 +145,7 @@ func (s *spec) result(ginkgoSpec ginkgo.SpecReport) report.Result {
 
 	result.Seconds = math.Round(time.Since(s.began).Seconds()*100) / 100
 	result.Cluster, result.Nodes, result.KubeletVersion = setting.Target.Cluster, s.nodes(), s.node.KubeletVersion
+	result.RuntimeVersion = s.node.Runtime
 	result.Evidence, result.Rewrites, result.Violations = s.evidence, s.allRewrites(), s.violations
 	if s.behaviour.Needs.Observers {
 		result.ProxyVersion = setting.Target.ProxyVersion

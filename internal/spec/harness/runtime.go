@@ -21,6 +21,7 @@ func (n *Node) script(ctx context.Context, text string, args ...string) error {
 // RestartRuntime restarts containerd, whose containers outlive it.
 func (n *Node) RestartRuntime(ctx context.Context) {
 	n.spec.did("restarting the runtime")
+	n.spec.restartedRuntime = n.spec.node.Runtime
 	n.spec.restarts = append(n.spec.restarts, time.Now())
 	must(n.script(ctx, "systemctl restart containerd"), "restarting the runtime")
 }

@@ -28,15 +28,16 @@ type spec struct {
 	// The session is nil until the spec has connected.
 	*observe.Session
 
-	steps           []timeline.Step
-	restarts, stops []time.Time
-	samplers        []*Sampler
-	rewrites        []string
-	ending          ending
-	doubt           string
-	record          timeline.Record
-	violations      []report.Violation
-	evidence        []string
+	steps            []timeline.Step
+	restarts, stops  []time.Time
+	restartedRuntime string
+	samplers         []*Sampler
+	rewrites         []string
+	ending           ending
+	doubt            string
+	record           timeline.Record
+	violations       []report.Violation
+	evidence         []string
 	// kept is whether the spec failed and its objects are to stay.
 	kept bool
 	// deleted are the pods that the spec itself has deleted, and replaced those that its rollout may.
