@@ -119,7 +119,16 @@ func (b Builder) Build(ctx context.Context, v Variety) (string, error) {
 		return "", err
 	}
 	defer b.Progress.Wait("Assembling the node image")()
-	return image, b.load(ctx, image, func(w io.Writer) error { return writeRoot(ctx, w, v.Version, gathered) })
+	// If this process is killed, the engine takes the end of its input for the end of the image.
+	partial := image + "-partial"
+	if err := b.load(ctx, partial, func(w io.Writer) error { return writeRoot(ctx, w, v.Version, gathered) }); err != nil {
+		return "", err
+	}
+	if _, err := b.Engine.Output(ctx, "tag", partial, image); err != nil {
+		return "", err
+	}
+	_, err = b.Engine.Output(ctx, "rmi", partial)
+	return image, err
 }
 
 // gather overlaps the downloads with the compiles.
