@@ -142,8 +142,9 @@ var KnownBugs = []Bug{
 		},
 		Symptoms: []string{"probes-missing", "stayed-ready"},
 		Steps:    []string{"it to stay ready through", "it to be unready", "liveness probes to stop"},
-		Rules:    map[model.Rule][]string{model.InitialDelay: {"probes-missing"}, model.KeepsProbing: {"probes-missing"}, model.Ready: {"stayed-ready"}},
-		When:     when(model.Terminating),
+		// The kubelet removes the probes' workers, and takes a container with none for one with no probe.
+		Rules: map[model.Rule][]string{model.InitialDelay: {"probes-missing"}, model.KeepsProbing: {"probes-missing"}, model.Ready: {"stayed-ready", "became-ready"}},
+		When:  when(model.Terminating),
 	},
 	{
 		Title:    "A restarted container never gets its startup probe",

@@ -1,12 +1,12 @@
 package model
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/utils/ptr"
 
 	"probe-conformance/internal/judge/timeline"
 	"probe-conformance/internal/witness/wire"
@@ -25,23 +25,31 @@ type pod struct {
 	// deleted is when the pod was seen to be terminating, and end when the observing stopped.
 	deleted, end time.Time
 	// meshed is whether admission added a container, through which probes may have to pass.
-	meshed   bool
+	meshed bool
+	// deletionGrace are the grace periods that deletions named while each container ran.
+	deletionGrace map[string][]time.Duration
+	// mayEnd is the earliest that no container but sidecars may have been left to run.
+	mayEnd   time.Time
+	busy     []span
 	findings []Finding
 }
 
 // boot is one start of a container.
 type boot struct {
 	*pod
-	spec           corev1.Container
-	sidecar        bool
+	spec corev1.Container
+	// init is set for an init container that is no sidecar, and so runs to its end.
+	sidecar, init  bool
 	number         int
 	previous, next *boot
 	entries        []wire.Entry
 	// statuses are those that name this boot.
 	statuses []status
 	probers  map[wire.Role]*prober
-	// began is the start time that the kubelet goes by, and named is when a status first showed the boot running.
-	began, named time.Time
+	// began is the start time that the kubelet goes by.
+	began time.Time
+	// These are when a status first showed the boot running, started, and ended or replaced.
+	named, reportedStarted, reportedEnded time.Time
 	// The zero entry stands for what did not happen.
 	preStop, postStart, term, exit wire.Entry
 	// last is the last sign of life, restart the first of the kubelet or the runtime to touch the boot, and undisturbed the earlier of the two.
@@ -56,7 +64,7 @@ type status struct {
 
 // newPod is nil for a history that cannot be read against its statuses.
 func newPod(record timeline.Record, history timeline.Pod) *pod {
-	p := &pod{Pod: history, record: record, lag: time.Duration(1<<63 - 1), deleted: endOfTime}
+	p := &pod{Pod: history, record: record, lag: time.Duration(1<<63 - 1), deleted: endOfTime, mayEnd: endOfTime, deletionGrace: map[string][]time.Duration{}}
 	for _, journal := range history.Journals {
 		if journal.Gap {
 			return nil
@@ -82,7 +90,8 @@ func newPod(record timeline.Record, history timeline.Pod) *pod {
 			actual = admitted[j]
 		}
 		for _, b := range p.bootsOf(spec) {
-			b.sidecar = i < len(history.Requested.InitContainers)
+			b.sidecar = isSidecar(spec) && i < len(history.Requested.InitContainers)
+			b.init = !b.sidecar && i < len(history.Requested.InitContainers)
 			for _, role := range roles {
 				b.probers[role] = newProber(b, role, actual)
 			}
@@ -93,7 +102,16 @@ func newPod(record timeline.Record, history timeline.Pod) *pod {
 	p.countProbes()
 	p.measureNoise()
 	p.countProbes()
+	p.listBusySpans()
+	for _, b := range p.boots {
+		p.mayEnd = earliest(p.mayEnd, b.mayEndPod())
+	}
 	return p
+}
+
+// isSidecar is for an init container.
+func isSidecar(c corev1.Container) bool {
+	return ptr.Deref(c.RestartPolicy, "") == corev1.ContainerRestartPolicyAlways
 }
 
 func (p *pod) countProbes() {
@@ -108,25 +126,31 @@ func (p *pod) onNode(ours time.Time) time.Time { return ours.Add(-p.lag) }
 
 func (p *pod) bootsOf(spec corev1.Container) (boots []*boot) {
 	var b *boot
-	for _, entry := range p.Journals[spec.Name].Entries {
+	entries, first := p.Journals[spec.Name].Entries, 0
+	for i, entry := range entries {
 		if b == nil || entry.Boot != b.number {
 			// Without a status, the start is put well before the first entry.
-			b = &boot{pod: p, spec: spec, number: entry.Boot, previous: b, probers: map[wire.Role]*prober{}, began: entry.Time.Add(-5 * time.Second), named: endOfTime}
+			b = &boot{pod: p, spec: spec, number: entry.Boot, previous: b, probers: map[wire.Role]*prober{}, began: entry.Time.Add(-5 * time.Second)}
+			b.named, b.reportedStarted, b.reportedEnded, first = endOfTime, endOfTime, endOfTime, i
 			if b.previous != nil {
 				b.previous.next = b
 			}
 			boots = append(boots, b)
 		}
-		b.add(entry)
+		b.entries = entries[first : i+1]
+		b.note(entry)
 	}
+	replaced := 0
 	for _, state := range p.States {
-		container := state.Container(spec.Name)
-		if n := container.Boot(); n >= 1 && n <= len(boots) {
-			b = boots[n-1]
-			b.statuses = append(b.statuses, status{container, state, p.onNode(state.At)})
-			if container.Running() && b.named.Equal(endOfTime) {
-				b.began, b.named = container.State.Running.StartedAt.Time, p.onNode(state.At)
-			}
+		s := status{state.Container(spec.Name), state, p.onNode(state.At)}
+		for ; replaced < min(len(boots), s.Boot()-1); replaced++ {
+			boots[replaced].reportedEnded = earliest(boots[replaced].reportedEnded, s.at)
+		}
+		if n := s.Boot(); n >= 1 && n <= len(boots) {
+			boots[n-1].show(s)
+		}
+		if grace := state.DeletionGracePeriodSeconds; grace != nil && s.Running() {
+			p.deletionGrace[spec.Name] = append(p.deletionGrace[spec.Name], seconds(*grace))
 		}
 	}
 	// A kubelet takes this long to find its feet again.
@@ -143,9 +167,20 @@ func (p *pod) bootsOf(spec corev1.Container) (boots []*boot) {
 	return boots
 }
 
-func (b *boot) add(entry wire.Entry) {
-	b.entries, b.last = append(b.entries, entry), entry.Time
-	switch {
+func (b *boot) show(s status) {
+	b.statuses = append(b.statuses, s)
+	if s.Running() && b.named.Equal(endOfTime) {
+		b.began, b.named = s.State.Running.StartedAt.Time, s.at
+	}
+	if !s.Running() {
+		b.reportedEnded = earliest(b.reportedEnded, s.at)
+	} else if s.HasStarted() {
+		b.reportedStarted = earliest(b.reportedStarted, s.at)
+	}
+}
+
+func (b *boot) note(entry wire.Entry) {
+	switch b.last = entry.Time; {
 	case entry.Kind == wire.Termed && !happened(b.term):
 		b.term = entry
 	case entry.Kind == wire.Exited:
@@ -189,67 +224,10 @@ func (b *boot) termination() *corev1.ContainerStateTerminated {
 	return nil
 }
 
-// free is the first time, from then on, at which the kubelet could turn to the pod: it does one thing to a pod at a time,
-// and waits for each hook and grace period.
-func (p *pod) free(from time.Time) time.Time {
-	for _, b := range p.boots {
-		if happened(b.postStart) {
-			from = latest(from, answered(b.postStart))
-		}
-		if !b.stopping().Equal(endOfTime) {
-			from = latest(from, b.last)
-		}
-	}
-	for _, restart := range p.record.Restarts {
-		from = latest(from, p.onNode(restart))
-	}
-	return from
-}
-
 // kubeletBefore is also true of a kubelet whose version is unknown.
 func (p *pod) kubeletBefore(release string) bool {
 	v, err := version.ParseGeneric(p.record.Kubelet)
 	return err != nil || v.LessThan(version.MustParseGeneric(release))
 }
 
-func (p *pod) test(rule Rule) test {
-	t := test{Finding: Finding{Rule: rule, Pod: p.Name}, pod: p, subject: "pod " + p.Name}
-	t.note(NeverRestarts, p.Requested.RestartPolicy == corev1.RestartPolicyNever)
-	t.note(Terminating, !p.deleted.Equal(endOfTime))
-	t.note(NodeRestarted, len(p.record.Restarts) > 0)
-	t.note(BesideSidecar, slices.ContainsFunc(p.Requested.InitContainers, func(c corev1.Container) bool { return c.StartupProbe != nil }))
-	return t
-}
-
-func (b *boot) test(rule Rule) test {
-	t := b.pod.test(rule)
-	t.Container, t.Boot, t.subject = b.spec.Name, b.number, fmt.Sprintf("%s (boot %d)", b.subject(), b.number)
-	t.note(Sidecar, b.sidecar)
-	t.note(NewAtRestart, slices.ContainsFunc(b.record.Restarts, func(at time.Time) bool {
-		age := b.onNode(at).Sub(b.began)
-		return age > -b.lead() && age < 11*time.Second // the start is cut to whole seconds
-	}))
-	t.note(NeverRestarts, b.spec.RestartPolicy != nil && *b.spec.RestartPolicy == corev1.ContainerRestartPolicyNever)
-	t.note(Restarted, b.number > 1)
-	t.note(HasStartupProbe, b.spec.StartupProbe != nil)
-	return t
-}
-
-func (t *test) note(circumstance Circumstance, holds bool) {
-	if holds {
-		t.Circumstances = append(t.Circumstances, circumstance)
-	}
-}
-
 func (b *boot) subject() string { return timeline.Subject(b.Name, b.spec.Name) }
-
-// moments points at the last few of the entries that happened.
-func (b *boot) moments(entries ...wire.Entry) (moments []timeline.Moment) {
-	const few = 6
-	for _, entry := range entries[max(0, len(entries)-few):] {
-		if happened(entry) {
-			moments = append(moments, timeline.Moment{Lane: timeline.LaneOf(entry), Subject: b.subject(), Seq: entry.Seq})
-		}
-	}
-	return moments
-}

@@ -28,24 +28,30 @@ func (b *boot) checkLaunchOrder() {
 	if b.number > 1 {
 		return
 	}
-	for _, sidecar := range b.Requested.InitContainers {
-		if sidecar.Name == b.spec.Name {
+	for _, first := range b.Requested.InitContainers {
+		if first.Name == b.spec.Name {
 			break
 		}
-		started := endOfTime
+		done, what := endOfTime, "passed its startup probe"
 		for _, earlier := range b.boots {
-			if earlier.spec.Name == sidecar.Name {
-				// A sidecar that has ended may have a successor whose journal has not arrived.
-				if started = earliest(started, earlier.mayStart()); earlier.next == nil {
-					started = earliest(started, earlier.last)
-				}
+			switch {
+			case earlier.spec.Name != first.Name:
+			case earlier.sidecar && earlier.next != nil:
+				done = earliest(done, earlier.mayStart())
+			case earlier.sidecar:
+				// One that has ended may have a successor whose journal has not arrived.
+				done = earliest(done, earlier.mayStart(), earlier.last)
+			case earlier.completed() || earlier.next == nil:
+				done, what = earliest(done, earlier.last), "completed"
 			}
 		}
-		if sidecar.StartupProbe != nil && !started.Equal(endOfTime) {
-			b.test(LaunchOrder).on(b.moments(b.entries[0])...).never(b.entries[0].Time.Add(b.lead()).Before(started), "launched-early", "ran before %s had passed its startup probe", sidecar.Name)
+		if (first.StartupProbe != nil || !isSidecar(first)) && !done.Equal(endOfTime) {
+			b.test(LaunchOrder).on(b.moments(b.entries[0])...).never(b.entries[0].Time.Add(b.lead()).Before(done), "launched-early", "ran before %s had %s", first.Name, what)
 		}
 	}
 }
+
+func (b *boot) completed() bool { return happened(b.exit) && b.exit.ExitCode == 0 }
 
 // culprits are the probes that may have reached their failure threshold by the time that the container was stopped.
 func (b *boot) culprits() []*prober { return b.culpritsBy(b.stopping()) }
@@ -67,24 +73,38 @@ func (p *pod) endedByKubelet() bool {
 
 // podMayEnd is whether the whole pod may have been on its way out when the container was stopped.
 func (b *boot) podMayEnd() bool {
-	if b.deleted.Before(b.stopping().Add(b.ofReport().excused)) || b.endedByKubelet() {
-		return true
+	// Sidecars are stopped once no other container is left to run.
+	return b.deleted.Before(b.stopping().Add(b.ofReport().excused)) || b.endedByKubelet() || b.sidecar && !b.alwaysRestarts() && b.mayEnd.Before(b.stopping())
+}
+
+func (p *pod) alwaysRestarts() bool {
+	return p.Requested.RestartPolicy == "" || p.Requested.RestartPolicy == corev1.RestartPolicyAlways
+}
+
+// mayEndPod is the earliest that the sidecars can be stopped on this boot's account.
+func (b *boot) mayEndPod() time.Time {
+	ended := earliest(b.stopping(), timeOf(b.exit))
+	if b.over() {
+		ended = earliest(ended, b.last)
 	}
-	if slices.ContainsFunc(b.record.Stops, func(at time.Time) bool {
-		return b.onNode(at).After(b.began) && b.onNode(at).Before(b.stopping().Add(b.lead()))
-	}) {
-		return true
+	if b.sidecar || b.init && b.completed() || ended.Equal(endOfTime) {
+		return endOfTime
 	}
-	// Sidecars are stopped once no other container is left to run. If a probe ends the last, their preStop hooks race with its own.
-	return b.sidecar && b.Requested.RestartPolicy != corev1.RestartPolicyAlways && b.Requested.RestartPolicy != "" &&
-		slices.ContainsFunc(b.boots, func(other *boot) bool {
-			ended := earliest(other.stopping(), timeOf(other.exit))
-			return !other.sidecar && (ended.Before(b.stopping().Add(b.lead())) || ended.Before(b.stopping().Add(b.ofRuntime().excused)) && len(other.culpritsBy(b.stopping())) > 0)
-		})
+	// If a probe ends it, the sidecars' preStop hooks race with its own.
+	return latest(earliest(ended, b.failed()).Add(-b.lead()), ended.Add(-max(b.lead(), b.ofRuntime().excused)))
+}
+
+// outdated is whether the kubelet was given a cause to replace the container, such as a new image, after it may have decided on this one.
+// Until it notices an exit, it replaces a container that has ended too.
+func (b *boot) outdated() bool {
+	return slices.ContainsFunc(b.record.Stops, func(at time.Time) bool {
+		tooSoon := b.previous != nil && b.onNode(at).Add(b.lead()).Before(earliest(b.previous.failed(), b.previous.last))
+		return !tooSoon && b.onNode(at).Before(earliest(b.stopping(), b.reportedEnded).Add(b.lead()))
+	})
 }
 
 func (b *boot) checkKillHasCause() {
-	if b.stopping().Equal(endOfTime) || b.podMayEnd() {
+	if b.stopping().Equal(endOfTime) || b.podMayEnd() || b.outdated() {
 		return
 	}
 	r := b.probers[wire.Liveness]
@@ -92,14 +112,14 @@ func (b *boot) checkKillHasCause() {
 		r = b.probers[wire.Startup]
 	}
 	symptom := "restarted"
-	if probes := r.upTo(b.stopping()); len(probes) > 0 && !probes[len(probes)-1].Passed {
+	if probes := r.upTo(b.stopping()); len(probes) > 0 && !probes[len(probes)-1].entry.Passed {
 		symptom = "killed-early"
 	}
 	// A liveness probe of a closed port leaves no other trace of having run too soon.
 	if b.probers[wire.Liveness].exists && r.role == wire.Startup && slices.ContainsFunc(b.statuses, func(s status) bool { return s.HasStarted() }) {
 		symptom = "killed-before-startup"
 	}
-	r.test(Kill).on(b.moments(append(r.upTo(b.stopping()), b.term)...)...).never(len(b.culprits()) == 0, symptom, "was stopped with no cause%s", r.answersBy(b.stopping()))
+	r.test(Kill).on(b.moments(lastOf(r.upTo(b.stopping()), b.term)...)...).never(len(b.culprits()) == 0, symptom, "was stopped with no cause%s", r.answersBy(b.stopping()))
 }
 
 func (r *prober) checkFailuresKill() {
@@ -112,20 +132,12 @@ func (r *prober) checkFailuresKill() {
 	if until.Before(failed.done) {
 		return
 	}
-	t := r.test(Kill).on(r.moments(append(r.upTo(until), r.term)...)...)
+	t := r.test(Kill).on(r.moments(lastOf(r.upTo(until), r.term)...)...)
 	if more := len(r.upTo(until)) - len(r.upTo(failed.at)); more > 0 {
 		t.never(true, "killed-late", "got %s after failing %d in a row, and before any kill", report.Count(more, "more "+string(r.role)+" probe"), r.probe.FailureThreshold)
 		return
 	}
-	// The kubelet may be busy stopping another container of the pod.
-	from := failed.done
-	for _, other := range r.boots {
-		if other != r.boot && other.stopping().Before(until) {
-			from = latest(from, other.last)
-		} else if happened(other.postStart) {
-			from = latest(from, answered(other.postStart))
-		}
-	}
+	from := latest(failed.done, r.busyUntil(until))
 	t.within(until.Sub(from), r.ofRuntime(), "not-killed", "was left running for %v after it had failed %s in a row", round(until.Sub(failed.done)), report.Count(int(r.probe.FailureThreshold), string(r.role)+" probe"))
 }
 
@@ -150,15 +162,11 @@ func (b *boot) gracePeriods() (shortest, longest time.Duration) {
 	for _, r := range b.culprits() {
 		periods = append(periods, seconds(ptr.Deref(r.probe.TerminationGracePeriodSeconds, int64(ofPod/time.Second))))
 	}
-	if len(periods) == 0 || b.podMayEnd() || b.kubeletBefore("1.25") {
+	if len(periods) == 0 || b.podMayEnd() || b.outdated() || b.kubeletBefore("1.25") {
 		periods = append(periods, ofPod)
 	}
 	// A deletion can name a period of its own, and a later one a shorter.
-	for _, state := range b.States {
-		if state.DeletionGracePeriodSeconds != nil && state.Container(b.spec.Name).Running() {
-			periods = append(periods, seconds(*state.DeletionGracePeriodSeconds))
-		}
-	}
+	periods = append(periods, b.deletionGrace[b.spec.Name]...)
 	return slices.Min(periods), slices.Max(periods)
 }
 
@@ -176,7 +184,7 @@ func (b *boot) checkGracePeriod() {
 		t.within(over, b.ofSignal(), "grace-too-long", "still ran %v after SIGTERM, with a grace period of %v", round(lived), longest)
 	}
 	// Sidecars wait for the other containers, and a deleted pod's period is shared, so the time may have gone before SIGTERM.
-	if happened(b.exit) || !b.over() || b.sidecar && b.podMayEnd() {
+	if happened(b.exit) || !b.over() || b.sidecar && (b.podMayEnd() || b.outdated()) {
 		return
 	}
 	killed := endOfTime
@@ -200,12 +208,23 @@ func (b *boot) graceBegan() time.Time {
 
 // cause is the earliest that the kubelet can have had one to stop the container.
 func (b *boot) cause() time.Time {
-	cause := earliest(b.stopping(), b.deleted)
-	for _, r := range b.culprits() {
-		failed, _ := r.first(func(a attempt) bool { return a.mayFail })
-		cause = earliest(cause, failed.done)
+	cause := earliest(b.failed(), b.deleted)
+	for _, at := range b.record.Stops {
+		if b.outdated() {
+			cause = earliest(cause, latest(b.onNode(at), b.began))
+		}
 	}
 	return cause
+}
+
+// failed is the earliest that a probe can have had the container stopped, or else when it was.
+func (b *boot) failed() time.Time {
+	at := b.stopping()
+	for _, r := range b.culprits() {
+		failed, _ := r.first(func(a attempt) bool { return a.mayFail })
+		at = earliest(at, failed.done)
+	}
+	return at
 }
 
 // policy is what the restart policy makes of the way in which the boot ended.
@@ -214,12 +233,14 @@ func (b *boot) policy() (may, must bool) {
 	if b.spec.RestartPolicy != nil {
 		policy = corev1.RestartPolicy(*b.spec.RestartPolicy)
 	}
-	switch failed := !happened(b.exit) || b.exit.ExitCode != 0; {
+	switch failed := !b.completed(); {
 	case b.sidecar:
-		return true, b.Requested.RestartPolicy == "" || b.Requested.RestartPolicy == corev1.RestartPolicyAlways ||
-			!slices.ContainsFunc(b.boots, func(other *boot) bool { return !other.sidecar && (other.over() || !other.stopping().Equal(endOfTime)) })
+		return true, b.alwaysRestarts() || b.mayEnd.Equal(endOfTime)
 	case policy == corev1.RestartPolicyNever:
 		return false, false
+	case b.init:
+		// A new sandbox has it run again.
+		return failed || len(b.record.Restarts) > 0, failed
 	case policy == corev1.RestartPolicyOnFailure:
 		// A failed probe counts as a failure whatever the exit code, unless a back-off has the kubelet forget it.
 		// The exit itself may fail a probe, if the kubelet has yet to notice it.
@@ -243,7 +264,7 @@ func (b *boot) checkRestart() {
 	}
 	may, must := b.policy()
 	if t = t.on(b.moments(b.term, b.exit)...); b.next != nil {
-		t.on(b.moments(b.exit, b.next.entries[0])...).never(!may, "restarted", "was restarted against its restart policy")
+		t.on(b.moments(b.exit, b.next.entries[0])...).never(!may && !b.outdated(), "restarted", "was restarted against its restart policy")
 		return
 	}
 	// A status may know of a container whose journal has not arrived.

@@ -1,9 +1,8 @@
 // Package model states what Kubernetes promises for any container, and checks histories against that.
-// It is pure, and its cost is about linear in the length of a history. Every time in it is on the node's clock.
+// It is pure, and its cost is linear in the length of a history. Every time in it is on the node's clock.
 package model
 
 import (
-	"fmt"
 	"slices"
 	"time"
 
@@ -84,48 +83,12 @@ func Violations(record timeline.Record) []Finding {
 	return slices.DeleteFunc(Check(record), func(f Finding) bool { return f.Grade != Broken })
 }
 
-// test is a finding in the making.
-type test struct {
-	Finding
-	pod     *pod
-	subject string
-}
-
-func (t test) on(evidence ...timeline.Moment) test {
-	t.Evidence = evidence
-	return t
-}
-
-func (t test) grade(grade Grade, symptom, format string, args ...any) {
-	t.Grade = grade
-	if grade == Kept {
-		t.Evidence, t.Circumstances = nil, nil
-	} else {
-		t.Symptom, t.Seen = symptom, t.subject+" "+fmt.Sprintf(format, args...)
-	}
-	t.pod.findings = append(t.pod.findings, t.Finding)
-}
-
-// never is for what no delay can explain.
-func (t test) never(happened bool, symptom, format string, args ...any) {
-	grade := Kept
-	if happened {
-		grade = Broken
-	}
-	t.grade(grade, symptom, format, args...)
-}
-
-// within is for a time that was off by so much.
-func (t test) within(off time.Duration, limit tolerance, symptom, format string, args ...any) {
-	t.grade(limit.grade(off), symptom, format, args...)
-}
-
 func round(d time.Duration) time.Duration { return d.Round(100 * time.Millisecond) }
 
 func seconds[N int32 | int64](n N) time.Duration { return time.Duration(n) * time.Second }
 
-// endOfTime is the time of what has not happened.
-var endOfTime = time.Date(9999, 1, 1, 0, 0, 0, 0, time.UTC)
+// endOfTime is the time of what has not happened. It is near enough that a duration until then cannot overflow.
+var endOfTime = time.Date(2200, 1, 1, 0, 0, 0, 0, time.UTC)
 
 func earliest(times ...time.Time) time.Time { return slices.MinFunc(times, time.Time.Compare) }
 func latest(times ...time.Time) time.Time   { return slices.MaxFunc(times, time.Time.Compare) }

@@ -22,12 +22,14 @@ type prober struct {
 	// exists is whether the container has the probe, and witnessed whether its journal should show it.
 	exists, witnessed, exec bool
 	attempts                []attempt
+	// arrived are the probes that this boot got, and that were meant for it.
+	arrived []attempt
 }
 
 // attempt is a probe that arrived, or one that fell due and may have failed on the way.
 type attempt struct {
-	// entry is zero if nothing arrived.
-	entry    wire.Entry
+	// entry is nil if nothing arrived.
+	entry    *wire.Entry
 	at, done time.Time
 	// late is whether it may have been meant for the container before, which the kubelet probes until it notices the new one.
 	late bool
@@ -82,7 +84,7 @@ func (r *prober) allowed() time.Time {
 
 // count lists the attempts, and follows the longest and the shortest runs of like results that they allow.
 func (r *prober) count() {
-	r.attempts = nil
+	r.attempts, r.arrived = r.attempts[:0], r.arrived[:0]
 	if !r.witnessed {
 		if r.exists {
 			r.attempts = []attempt{{at: r.began, done: r.began, mayPass: true, mayFail: true}}
@@ -121,6 +123,9 @@ func (r *prober) count() {
 		a.mayPass, a.mayFail = a.canPass && mostPasses >= successes, a.canFail && mostFailures >= failures
 		sure := !a.canSkip && !a.done.After(r.undisturbed)
 		a.mustPass, a.mustFail = sure && leastPasses >= successes, sure && leastFailures >= failures
+		if a.entry != nil && !a.late {
+			r.arrived = append(r.arrived, *a)
+		}
 	}
 	// A status can arrive before the part of the journal that explains it.
 	if unknown := r.last.Add(r.lead() + time.Millisecond); !happened(r.exit) && r.next == nil {
@@ -138,7 +143,7 @@ func (r *prober) list() {
 			r.attempts = append(r.attempts, attempt{at: due, done: due, canFail: true, canSkip: !sure})
 		}
 	}
-	for _, entry := range r.entries {
+	for i, entry := range r.entries {
 		switch {
 		case entry.Kind == wire.Booted || entry.Kind == wire.Scripted && entry.Role == r.role:
 			if !slices.Contains(entry.Closed, r.role) {
@@ -151,7 +156,7 @@ func (r *prober) list() {
 			}
 		case entry.Kind == wire.Requested && entry.Role == r.role && entry.Request.Hop == 0:
 			fill(entry.Time.Add(-r.period * 3 / 4))
-			a := r.arrival(entry)
+			a := r.arrival(&r.entries[i])
 			r.attempts = append(r.attempts, a)
 			// Another may follow at once where the kubelet is catching up, or probes an unready container between periods.
 			if due = latest(a.at.Add(r.period), a.done); r.role == wire.Startup && !a.canFail && !a.canSkip && !r.disturbed() {
@@ -179,7 +184,7 @@ func (r *prober) list() {
 	fill(until)
 }
 
-func (r *prober) arrival(entry wire.Entry) attempt {
+func (r *prober) arrival(entry *wire.Entry) attempt {
 	wait := time.Duration(entry.DelayMillis) * time.Millisecond
 	if r.probe.TCPSocket != nil {
 		wait = 0
@@ -209,43 +214,25 @@ func (r *prober) first(test func(attempt) bool) (attempt, bool) {
 	return attempt{at: endOfTime, done: endOfTime}, false
 }
 
-// arrived are the probes that this boot got, and that were meant for it.
-func (r *prober) arrived() []attempt {
-	return slices.DeleteFunc(slices.Clone(r.attempts), func(a attempt) bool { return !happened(a.entry) || a.late })
-}
-
-// upTo points at the last probes that had arrived by then.
-func (r *prober) upTo(t time.Time) (entries []wire.Entry) {
-	for _, a := range r.attempts {
-		if happened(a.entry) && !a.at.After(t) {
-			entries = append(entries, a.entry)
-		}
-	}
-	return entries
+// upTo are the probes that had arrived by then, whichever boot they were meant for.
+func (r *prober) upTo(t time.Time) []attempt {
+	return slices.DeleteFunc(slices.Clone(r.attempts), func(a attempt) bool { return a.entry == nil || a.at.After(t) })
 }
 
 // steadyRuns are the stretches in which probes should come a period apart: they are answered at once, and the container is not unready.
 func (r *prober) steadyRuns() [][]attempt {
 	runs, passes := [][]attempt{nil}, 0
-	for _, a := range r.arrived() {
+	for i, a := range r.arrived {
 		if passes++; !a.mustPass {
 			passes = 0
 		}
 		// One extra readiness probe may already have been asked for.
 		steady := (r.role != wire.Readiness || passes > 2) && !a.canSkip && a.done.Sub(a.at) < r.period/2 && a.at.Before(r.undisturbed)
 		if last := len(runs) - 1; steady {
-			runs[last] = append(runs[last], a)
+			runs[last] = r.arrived[i-len(runs[last]) : i+1]
 		} else if len(runs[last]) > 0 {
 			runs = append(runs, nil)
 		}
 	}
 	return runs
-}
-
-func (r *prober) test(rule Rule) test {
-	t := r.boot.test(rule)
-	t.Role = r.role
-	t.note(ExecProbe, r.exec)
-	t.note(SetsHeaders, r.probe.HTTPGet != nil && len(r.probe.HTTPGet.HTTPHeaders) > 0)
-	return t
 }

@@ -42,14 +42,6 @@ func (b *boot) mayStart() time.Time {
 	return from
 }
 
-// reportedStarted is when a status first said so.
-func (b *boot) reportedStarted() time.Time {
-	if i := slices.IndexFunc(b.statuses, func(s status) bool { return s.Running() && s.HasStarted() }); i >= 0 {
-		return b.statuses[i].at
-	}
-	return endOfTime
-}
-
 // mustBegin is when the kubelet surely had all that it needs to send the probe. A status reaches us after the kubelet has it.
 func (r *prober) mustBegin() time.Time {
 	afterDelay := r.began.Add(r.delay)
@@ -58,44 +50,37 @@ func (r *prober) mustBegin() time.Time {
 		return latest(afterDelay, r.named)
 	case r.probers[wire.Startup].exists:
 		// The documentation counts the delay from here, and the kubelet from the container's start.
-		return latest(afterDelay, r.reportedStarted().Add(r.delay))
+		return latest(afterDelay, r.reportedStarted.Add(r.delay))
 	default:
-		return latest(afterDelay, r.reportedStarted())
+		return latest(afterDelay, r.reportedStarted)
 	}
 }
 
-func entriesOf(attempts []attempt) (entries []wire.Entry) {
-	for _, a := range attempts {
-		entries = append(entries, a.entry)
-	}
-	return entries
-}
-
-func (r *prober) arrivedBefore(t time.Time) []wire.Entry {
-	return entriesOf(slices.DeleteFunc(r.arrived(), func(a attempt) bool { return !a.at.Before(t) }))
+func (r *prober) arrivedBetween(from, until time.Time) []attempt {
+	return slices.DeleteFunc(slices.Clone(r.arrived), func(a attempt) bool { return a.at.Before(from) || a.at.After(until) })
 }
 
 func (r *prober) checkStartupFirst() {
 	if r.probers[wire.Startup].witnessed {
-		early := r.arrivedBefore(r.mayStart().Add(-r.lead()))
-		r.test(StartupFirst).on(r.moments(early...)...).never(len(early) > 0, "probed-before-startup",
+		early := r.arrivedBetween(time.Time{}, r.mayStart().Add(-r.lead()))
+		r.test(StartupFirst).on(r.moments(lastOf(early)...)...).never(len(early) > 0, "probed-before-startup",
 			"got %s before it had passed its startup probe", report.Count(len(early), string(r.role)+" probe"))
 	}
 }
 
 func (r *prober) checkStartupOnce() {
 	passed, _ := r.first(func(a attempt) bool { return a.mustPass })
-	if since := latest(passed.done, r.reportedStarted()).Add(r.lead()); since.Before(r.undisturbed) {
-		more := entriesOf(slices.DeleteFunc(r.arrived(), func(a attempt) bool { return a.at.Before(since) || a.at.After(r.undisturbed) }))
-		r.test(StartupOnce).on(r.moments(more...)...).never(len(more) > 0, "unexpected-startup", "got %s after it had started", report.Count(len(more), "startup probe"))
+	if since := latest(passed.done, r.reportedStarted).Add(r.lead()); since.Before(r.undisturbed) {
+		more := r.arrivedBetween(since, r.undisturbed)
+		r.test(StartupOnce).on(r.moments(lastOf(more)...)...).never(len(more) > 0, "unexpected-startup", "got %s after it had started", report.Count(len(more), "startup probe"))
 	}
 }
 
 func (r *prober) checkInitialDelay() {
 	// Whether a probe was meant for the container before matters only if it came too soon.
-	first, found := r.first(func(a attempt) bool { return happened(a.entry) && (!a.late || !a.at.Before(r.began.Add(r.delay))) })
+	first, found := r.first(func(a attempt) bool { return a.entry != nil && (!a.late || !a.at.Before(r.began.Add(r.delay))) })
 	if found && !r.named.Equal(endOfTime) {
-		r.test(InitialDelay).on(r.moments(r.entries[0], first.entry)...).never(first.at.Before(r.began.Add(r.delay)), "probed-early",
+		r.test(InitialDelay).on(r.moments(r.entries[0], *first.entry)...).never(first.at.Before(r.began.Add(r.delay)), "probed-early",
 			"got a %s probe %v after it began, with a delay of %v", r.role, round(first.at.Sub(r.began)), r.delay)
 	}
 }
@@ -109,7 +94,7 @@ func (r *prober) applies() time.Time {
 		}
 		return r.undisturbed
 	}
-	decided, _ := r.first(func(a attempt) bool { return happened(a.entry) && (a.mayFail || r.role == wire.Startup && a.mayPass) })
+	decided, _ := r.first(func(a attempt) bool { return a.entry != nil && (a.mayFail || r.role == wire.Startup && a.mayPass) })
 	return earliest(r.undisturbed, r.stopping(), r.deleted.Add(-r.lead()), decided.at)
 }
 
@@ -124,16 +109,16 @@ func (r *prober) checkKeepsProbing() {
 	until := r.applies()
 
 	since, previous, rule := latest(r.mustBegin(), r.entries[0].Time), r.entries[0], InitialDelay
-	for _, next := range append(r.arrived(), attempt{at: endOfTime, done: endOfTime}) {
+	for _, next := range append(r.arrived, attempt{entry: &wire.Entry{}, at: endOfTime, done: endOfTime}) {
 		if silence := earliest(next.at, until).Sub(since); silence > r.period+r.ofProbe(r.exec).usual || next.at.Before(until) {
 			symptom := "probes-missing"
-			if rule == InitialDelay && happened(next.entry) {
+			if rule == InitialDelay && happened(*next.entry) {
 				symptom = "probed-late"
 			}
-			r.test(rule).on(r.moments(previous, next.entry)...).within(silence-r.period, r.ofProbe(r.exec), symptom,
+			r.test(rule).on(r.moments(previous, *next.entry)...).within(silence-r.period, r.ofProbe(r.exec), symptom,
 				"got no %s probe for %v in which one was due, with a period of %v", r.role, round(silence), r.period)
 		}
-		since, previous, rule = latest(since, next.done), next.entry, KeepsProbing
+		since, previous, rule = latest(since, next.done), *next.entry, KeepsProbing
 		if next.entry.Indirect {
 			since = since.Add(r.timeout)
 		}
@@ -147,7 +132,7 @@ func (r *prober) checkPeriod() {
 		if len(run) <= enough {
 			continue
 		}
-		t, limit := r.test(Period).on(r.moments(entriesOf(run)...)...), r.ofTimer()
+		t, limit := r.test(Period).on(r.moments(lastOf(run)...)...), r.ofTimer()
 		var gaps []time.Duration
 		skipped := 0
 		for i := 1; i < len(run); i++ {

@@ -33,7 +33,7 @@ var (
 
 // When a container is launched, stopped and restarted.
 var (
-	LaunchOrder = Rule{"model/launch-order", "A container is launched only after the sidecars before it have started", site + "workloads/pods/sidecar-containers/#sidecar-containers-and-pod-lifecycle"}
+	LaunchOrder = Rule{"model/launch-order", "A container is launched only after the init containers before it have completed, and the sidecars before it have started", site + "workloads/pods/sidecar-containers/#sidecar-containers-and-pod-lifecycle"}
 	Kill        = Rule{"model/kill", "A container is stopped after failureThreshold failed liveness or startup probes in a row, and otherwise only with its pod", settings}
 	Graceful    = Rule{"model/graceful", "A container that is stopped gets its preStop hook, and then SIGTERM", podDocs + "#pod-termination-flow"}
 	GracePeriod = Rule{"model/grace-period", "SIGKILL comes when the grace period ends: that of the probe which failed, or else the pod's", probeDocs + "#probe-level-terminationgraceperiodseconds"}

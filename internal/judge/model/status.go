@@ -13,7 +13,8 @@ import (
 )
 
 func (b *boot) checkStatus() {
-	if b.synchronized {
+	// The status of an init container tells only of its end.
+	if b.synchronized && !b.init {
 		b.checkStarted()
 		b.checkReady()
 	}
@@ -50,11 +51,11 @@ func (b *boot) checkStarted() {
 		started.expect(expectation{loose, true, true})
 	}
 	// To withdraw a start that had no cause is no fault of its own.
-	earned := b.reportedStarted().Add(b.lead()).After(b.mayStart())
+	earned := b.reportedStarted.Add(b.lead()).After(b.mayStart())
 	for _, s := range b.running() {
 		started.observe(s.at, s.HasStarted())
 		// A status that was made before the probe passed may overwrite the one that says so, for a moment.
-		if earned && !s.HasStarted() && s.at.Sub(b.reportedStarted()) > b.ofSignal().excused && s.at.Add(b.lead()).Before(earliest(loose, b.stopping(), b.last)) {
+		if earned && !s.HasStarted() && s.at.Sub(b.reportedStarted) > b.ofSignal().excused && s.at.Add(b.lead()).Before(earliest(loose, b.stopping(), b.last)) {
 			b.test(Started).on(b.moment(report.LaneStarted, s.at)).never(true, "became-not-started", "was reported as not started, after it had started")
 		}
 	}
@@ -69,8 +70,8 @@ func (b *boot) checkReady() {
 	ready.expect(now)
 	if !readiness.exists {
 		now = expectation{earliest(b.mayStart(), b.deleted.Add(-b.lead())), true, true}
-		if ready.expect(now); b.reportedStarted().Before(loose) {
-			now = exactly(b.reportedStarted(), true)
+		if ready.expect(now); b.reportedStarted.Before(loose) {
+			now = exactly(b.reportedStarted, true)
 			ready.expect(now)
 		}
 	}
@@ -124,7 +125,7 @@ func (b *boot) follows(r *prober, rule Rule, f field, lane report.Lane, words [2
 		return
 	}
 	o, found := f.unexplained(b.lead())
-	r.test(rule).on(append(b.moments(r.upTo(o.at)...), b.moment(lane, o.at))...).never(found, "became-"+timeline.Slug(word(words, o.value)),
+	r.test(rule).on(append(b.moments(lastOf(r.upTo(o.at))...), b.moment(lane, o.at))...).never(found, "became-"+timeline.Slug(word(words, o.value)),
 		"was reported %s with no cause%s", word(words, o.value), r.answersBy(o.at))
 	var worst lag
 	for _, l := range f.lags(earliest(b.undisturbed, b.stopping()), traced) {
@@ -137,7 +138,7 @@ func (b *boot) follows(r *prober, rule Rule, f field, lane report.Lane, words [2
 		}
 	}
 	if !worst.at.IsZero() {
-		r.test(rule).on(append(b.moments(r.upTo(worst.at)...), b.moment(lane, worst.at))...).within(worst.took, b.ofReport(), "stayed-"+timeline.Slug(word(words, !worst.value)),
+		r.test(rule).on(append(b.moments(lastOf(r.upTo(worst.at))...), b.moment(lane, worst.at))...).within(worst.took, b.ofReport(), "stayed-"+timeline.Slug(word(words, !worst.value)),
 			"was still reported %s %v after it should have been %s%s", word(words, !worst.value), round(worst.took), word(words, worst.value), r.answersBy(worst.at))
 	}
 }
@@ -149,7 +150,7 @@ func (r *prober) answersBy(t time.Time) string {
 	}
 	run, passing := 0, false
 	for _, a := range r.attempts {
-		if happened(a.entry) && !a.done.After(t) {
+		if a.entry != nil && !a.done.After(t) {
 			if run++; a.canPass != passing {
 				run, passing = 1, a.canPass
 			}
@@ -165,7 +166,8 @@ func (b *boot) checkEnded() {
 	t := b.test(Ended).on(b.moments(b.exit)...)
 	for _, s := range b.statuses {
 		if !s.Running() {
-			t.on(append(b.moments(b.exit), b.moment(report.LaneReady, s.at))...).never(s.Ready && !b.sidecar, "ready-when-ended", "was reported both ended and ready")
+			completed := b.init && s.Termination().ExitCode == 0
+			t.on(append(b.moments(b.exit), b.moment(report.LaneReady, s.at))...).never(s.Ready && !b.sidecar && !completed, "ready-when-ended", "was reported both ended and ready")
 		}
 	}
 	if end := b.termination(); !happened(b.exit) {
@@ -177,74 +179,10 @@ func (b *boot) checkEnded() {
 		t.never(int(end.ExitCode) != b.exit.ExitCode, "wrong-exit-code", "exited with code %d, and was reported with %d", b.exit.ExitCode, end.ExitCode)
 	}
 	if n := len(b.statuses); n > 0 && b.synchronized && b.deleted.Equal(endOfTime) {
-		shown := b.end
-		if i := slices.IndexFunc(b.statuses, func(s status) bool { return !s.Running() }); i >= 0 {
-			shown = b.statuses[i].at
-		} else if i := slices.IndexFunc(b.States, func(s timeline.PodState) bool { return s.Container(b.spec.Name).Boot() > b.number }); i >= 0 {
-			shown = b.onNode(b.States[i].At)
-		}
-		from := b.free(b.exit.Time)
+		shown, from := earliest(b.end, b.reportedEnded), b.free(b.exit.Time)
 		if b.number > 1 {
 			from = from.Add(requeue)
 		}
 		t.within(shown.Sub(from), b.ofReport(), "still-running", "was still reported running %v after it had exited", round(shown.Sub(b.exit.Time)))
 	}
-}
-
-func (p *pod) checkConditions() {
-	t := p.test(Conditions)
-	for _, state := range p.States {
-		containersReady := state.Condition(corev1.ContainersReady).Status
-		if containersReady == "" || state.Status.Phase != corev1.PodRunning {
-			continue
-		}
-		t = t.on(timeline.Moment{Lane: report.LaneReady, Subject: p.Name, At: state.At})
-		unready := slices.IndexFunc(p.Containers(), func(c corev1.Container) bool { return !state.Container(c.Name).Ready })
-		closed := slices.IndexFunc(state.Spec.ReadinessGates, func(gate corev1.PodReadinessGate) bool {
-			return state.Condition(gate.ConditionType).Status != corev1.ConditionTrue
-		})
-		switch {
-		case unready >= 0 && (state.Ready() || containersReady == corev1.ConditionTrue):
-			t.never(true, "became-ready", "was reported ready while its container %s was not", p.Containers()[unready].Name)
-			return
-		case unready < 0 && containersReady != corev1.ConditionTrue && !p.meshed && !p.endedByKubelet():
-			t.never(true, "wrong-condition", "had ContainersReady=%s while all its containers were ready", containersReady)
-			return
-		// Others set the gates, and the control plane marks the pods of a lost node, so Ready takes a moment to follow.
-		case state.Ready() != (containersReady == corev1.ConditionTrue && closed < 0) && len(p.record.Restarts) == 0:
-			lasted := p.endOf(state, func(later timeline.PodState) bool {
-				return later.Ready() != state.Ready() || later.Condition(corev1.ContainersReady).Status != containersReady || len(later.Spec.ReadinessGates) > 0 && !slices.Equal(later.Status.Conditions, state.Status.Conditions)
-			}).Sub(p.onNode(state.At))
-			t.within(lasted, p.ofReport(), "wrong-condition", "had Ready=%t for %v, against its containers and gates", state.Ready(), round(lasted))
-			return
-		}
-	}
-	t.never(false, "", "")
-}
-
-// endOf is when a later state first differs so from this one.
-func (p *pod) endOf(state timeline.PodState, differs func(timeline.PodState) bool) time.Time {
-	if i := slices.IndexFunc(p.States, func(later timeline.PodState) bool { return later.At.After(state.At) && differs(later) }); i >= 0 {
-		return p.onNode(p.States[i].At)
-	}
-	return p.end
-}
-
-func (p *pod) checkPhase() {
-	last := p.Latest()
-	phase := last.Status.Phase
-	// Eviction and deletion end a pod for reasons of their own.
-	if phase != corev1.PodSucceeded && phase != corev1.PodFailed || last.Status.Reason != "" || last.Terminating() || p.meshed {
-		return
-	}
-	t, want := p.test(Phase).on(timeline.Moment{Lane: report.LaneReady, Subject: p.Name, At: last.At}), corev1.PodSucceeded
-	for _, c := range p.Requested.Containers {
-		container := last.Container(c.Name)
-		t.never(container.Running(), "wrong-phase", "was reported as %s while its container %s ran", phase, c.Name)
-		if end := container.Termination(); end == nil || end.ExitCode != 0 {
-			want = corev1.PodFailed
-		}
-	}
-	t.never(phase != want, "wrong-phase", "was reported as %s, where the exit codes mean %s", phase, want)
-	t.never(last.Ready(), "ready-when-ended", "was reported as both %s and ready", phase)
 }

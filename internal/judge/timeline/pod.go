@@ -59,9 +59,11 @@ func (s PodState) Terminating() bool { return s.DeletionTimestamp != nil }
 
 // Container is the status of one container, or an empty one.
 func (s PodState) Container(name string) ContainerState {
-	for _, status := range slices.Concat(s.Status.ContainerStatuses, s.Status.InitContainerStatuses) {
-		if status.Name == name {
-			return ContainerState{status}
+	for _, statuses := range [][]corev1.ContainerStatus{s.Status.ContainerStatuses, s.Status.InitContainerStatuses} {
+		for _, status := range statuses {
+			if status.Name == name {
+				return ContainerState{status}
+			}
 		}
 	}
 	return ContainerState{}

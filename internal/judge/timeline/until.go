@@ -1,0 +1,28 @@
+package timeline
+
+import (
+	"slices"
+	"time"
+
+	"probe-conformance/internal/witness/wire"
+)
+
+// Until is the record as it was at some time, with journals that were so far behind the statuses.
+func (r Record) Until(end time.Time, behind time.Duration) Record {
+	r.Ended, r.Pods, r.Services = end, slices.Clone(r.Pods), slices.Clone(r.Services)
+	for i, pod := range r.Pods {
+		kept := Pod{Name: pod.Name, Requested: pod.Requested, Gone: pod.Gone && pod.Latest().At.Before(end), Journals: map[string]Journal{}}
+		kept.States = slices.DeleteFunc(slices.Clone(pod.States), func(state PodState) bool { return state.At.After(end) })
+		for name, journal := range pod.Journals {
+			journal.Entries = slices.DeleteFunc(slices.Clone(journal.Entries), func(e wire.Entry) bool { return journal.At(e).Add(behind).After(end) })
+			if len(journal.Entries) > 0 {
+				kept.Journals[name] = journal
+			}
+		}
+		r.Pods[i] = kept
+	}
+	for i, service := range r.Services {
+		r.Services[i].States = slices.DeleteFunc(slices.Clone(service.States), func(state ServiceState) bool { return state.At.After(end) })
+	}
+	return r
+}
