@@ -48,3 +48,12 @@ func (n Node) Kubelet(ctx context.Context, verb string) error {
 func (n Node) KubeletLog(ctx context.Context, since time.Time) (string, error) {
 	return n.Run(ctx, "journalctl", "--unit=kubelet", "--no-pager", "--quiet", "--output=cat", fmt.Sprintf("--since=@%d", max(since.Unix(), 0)))
 }
+
+// UpdatedImage is a second name for the fixture image. A container that is given it is replaced.
+func (t *Target) UpdatedImage() string { return t.Image + "-updated" }
+
+// TagUpdatedImage makes that name known to a node.
+func (t *Target) TagUpdatedImage(ctx context.Context, node Node) error {
+	_, err := node.Run(ctx, "ctr", "--namespace=k8s.io", "images", "tag", "--force", t.Image, t.UpdatedImage())
+	return err
+}

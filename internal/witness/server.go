@@ -94,9 +94,11 @@ func (s *Server) listen(l Listener) error {
 func (s *Server) Run(term <-chan os.Signal) int {
 	defer s.close()
 	script := s.config.Script
-	var crash <-chan time.Time
+	var crash, complete <-chan time.Time
 	if s.journal.boot <= script.CrashBoots {
 		crash = time.After(time.Duration(script.CrashAfterMillis) * time.Millisecond)
+	} else if script.CompleteAfterMillis > 0 {
+		complete = time.After(time.Duration(script.CompleteAfterMillis) * time.Millisecond)
 	}
 	interval, idle := time.Second, idleAfter
 	if script.Measuring {
@@ -123,6 +125,8 @@ func (s *Server) Run(term <-chan os.Signal) int {
 			tick.Reset(interval)
 		case <-crash:
 			return s.end(1)
+		case <-complete:
+			return s.end(0)
 		case code := <-s.exit:
 			return s.end(code)
 		}

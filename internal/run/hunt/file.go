@@ -47,6 +47,8 @@ func (s Scenario) Encode() []byte {
 	return out.Bytes()
 }
 
+func (s Scenario) equal(other Scenario) bool { return bytes.Equal(s.Encode(), other.Encode()) }
+
 func oneOf[Word ~string](field string, value Word, allowed ...Word) error {
 	if slices.Contains(allowed, value) {
 		return nil
@@ -74,7 +76,7 @@ func (s Scenario) validate() error {
 		oneOf("restartPolicy", cmp.Or(s.RestartPolicy, corev1.RestartPolicyAlways), corev1.RestartPolicyAlways, corev1.RestartPolicyOnFailure, corev1.RestartPolicyNever),
 		oneOf("service", cmp.Or(s.Service, PlainService), PlainService, PublishingUnready),
 		between("the number of containers", len(s.Containers), 1, mostContainers),
-		refuse(!slices.ContainsFunc(s.Containers, func(c Container) bool { return !c.Sidecar }), "one of the containers must not be a sidecar"),
+		refuse(!slices.ContainsFunc(s.Containers, Container.ordinary), "one of the containers must not be a sidecar or an init container"),
 	)
 	for i, c := range s.Containers {
 		if problem := cmp.Or(c.validate(), refuse(s.container(c.Name) != &s.Containers[i], "name is that of an earlier container")); problem != nil {
@@ -85,7 +87,8 @@ func (s Scenario) validate() error {
 		c := s.container(e.Container)
 		if problem := cmp.Or(
 			between("at", e.At, 0, s.Seconds),
-			oneOf("action", e.Action, Crash, Complete, StartPassing, StartFailing, Annotate, Delete, RestartKubelet, RestartRuntime),
+			oneOf("action", e.Action, Crash, Complete, StartPassing, StartFailing, UpdateImage, OpenGate, CloseGate, Annotate, Delete, RestartKubelet, RestartRuntime),
+			refuse(e.Action.onGate() && !s.ReadinessGate, "action needs readinessGate: true"),
 			refuse(e.Action.onContainer() && c == nil, "container must name one of the containers"),
 			refuse(e.Action.onProbe() && c != nil && c.probe(e.Role) == nil, "role must name one of that container's probes"),
 		); problem != nil {
@@ -98,6 +101,8 @@ func (s Scenario) validate() error {
 func (c Container) validate() error {
 	err := cmp.Or(
 		refuse(!containerName.MatchString(c.Name), "name must be up to 10 lower-case letters and digits, beginning with a letter"),
+		between("init", c.Init, 0, mostSeconds),
+		refuse(c.Init > 0 && (c.Sidecar || c.Probes != nil || c.PostStart > 0 || c.PreStop > 0), "init is only for a container that is no sidecar, and has no probes or hooks"),
 		between("termExitCode", c.TermExitCode, 0, 255), between("postStart", c.PostStart, 0, mostSeconds), between("preStop", c.PreStop, 0, mostSeconds),
 	)
 	for i, p := range c.Probes {

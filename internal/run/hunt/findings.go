@@ -22,10 +22,11 @@ import (
 // finding is the violations of one kind: those of one known bug, or else those of one rule with one symptom.
 type finding struct {
 	violation report.Violation
-	// scenario is the simplest that showed it, and record its history.
-	scenario Scenario
-	record   timeline.Record
-	// scenarios counts those that showed it. shown and replayed give the rate of the simplest.
+	// scenario is the one that shows it best, and record its history. candidates are those that shrinking left, the simplest first.
+	scenario   Scenario
+	record     timeline.Record
+	candidates []Scenario
+	// scenarios counts those that showed it. shown and replayed give the rate of the best.
 	scenarios, shown, replayed int
 }
 
@@ -107,6 +108,14 @@ func (h *hunter) report() (err error) {
 }
 
 func (h *hunter) result(f *finding) (report.Result, error) {
+	// One bug can break several rules, and the history that is kept may show another than the first did.
+	var offending []timeline.Moment
+	for _, broken := range model.Violations(f.record) {
+		if violation := judge.AsViolation(broken, f.record); f.includes(violation) {
+			f.violation, offending = violation, broken.Evidence
+			break
+		}
+	}
 	v := f.violation
 	result := report.Result{
 		ID: v.Rule + "." + v.Symptom, Level: report.Required, Outcome: report.Failed, Promise: v.Promise, Source: v.Source, Symptom: v.Symptom, Bug: v.Bug,
@@ -114,12 +123,6 @@ func (h *hunter) result(f *finding) (report.Result, error) {
 	}
 	if v.Bug != nil {
 		result.ID, result.Outcome = result.ID+".known-"+strings.TrimSuffix(path.Base(v.Bug.Link), ".go"), report.KnownBug
-	}
-	var offending []timeline.Moment
-	for _, broken := range model.Violations(f.record) {
-		if violation := judge.AsViolation(broken, f.record); f.includes(violation) && offending == nil {
-			v, offending = violation, broken.Evidence
-		}
 	}
 	result.Violations = []report.Violation{v}
 	result.Message = fmt.Sprintf("%s\n%s showed it, and this one in %d of %d replays:\n%s", v.Seen, report.Count(f.scenarios, "scenario"), f.shown, f.replayed, f.scenario.Encode())

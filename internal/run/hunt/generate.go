@@ -21,20 +21,28 @@ type generator struct {
 func Generate(seed uint64, number int, minor uint) Scenario {
 	g := generator{rand.New(rand.NewPCG(seed, uint64(number))), minor}
 	s := Scenario{
-		Seconds:       pick(g, 18, 22, 26, 34),
+		Seconds:       pick(g, 16, 20, 24, 32),
 		RestartPolicy: pick(g, "", "", "", corev1.RestartPolicyOnFailure, corev1.RestartPolicyNever, corev1.RestartPolicyNever),
 		GracePeriod:   pick[int64](g, 0, 4, 9, 14),
 		Service:       pick(g, "", "", PlainService, PlainService, PublishingUnready),
+		ReadinessGate: g.sometimes(8),
 	}
-	for i := range pick(g, 1, 1, 1, 2, 2, 3) {
+	for i := range pick(g, 1, 1, 1, 1, 1, 2, 2, 3) {
 		s.Containers = append(s.Containers, g.container(fmt.Sprint("c", i), i > 0 && g.sometimes(2) && minor >= sidecarsSince))
+	}
+	if g.sometimes(8) {
+		first := Container{Name: "init", Init: pick(g, 1, 3), IgnoresTerm: g.sometimes(3), TermExitCode: g.IntN(2)}
+		s.Containers = slices.Insert(s.Containers, g.IntN(len(s.Containers)+1), first)
+	}
+	if s.ReadinessGate {
+		s.Events = append(s.Events, Event{At: g.IntN(8), Action: OpenGate}, Event{At: g.IntN(s.Seconds), Action: pick(g, OpenGate, CloseGate)})
 	}
 	for range g.IntN(5) {
 		s.Events = append(s.Events, g.event(s))
 	}
 	if g.sometimes(8) {
 		// A kubelet treats a container as one from before its restart only if it is over 10 s old.
-		s.Seconds = 30
+		s.Seconds = max(s.Seconds, 24)
 		s.Events = append(s.Events, Event{At: pick(g, 5, 12, 14), Action: pick(g, RestartKubelet, RestartKubelet, RestartKubelet, RestartRuntime)})
 	}
 	slices.SortStableFunc(s.Events, func(a, b Event) int { return a.At - b.At })
@@ -109,11 +117,14 @@ func (g generator) answers(p Probe) []Answer {
 
 func (g generator) event(s Scenario) Event {
 	c := pick(g, s.Containers...)
-	e := Event{At: 1 + g.IntN(s.Seconds-8), Action: pick(g, Crash, Crash, Complete, StartPassing, StartFailing, StartFailing, Annotate, Delete, Delete)}
+	e := Event{At: 1 + g.IntN(s.Seconds-8), Action: pick(g, Crash, Crash, Complete, StartPassing, StartFailing, StartFailing, UpdateImage, Annotate, Delete, Delete)}
 	if e.Action.onProbe() && len(c.Probes) == 0 {
 		e.Action = Annotate
 	} else if e.Action.onProbe() {
 		e.Role = pick(g, c.Probes...).Role
+	}
+	if c.Init > 0 {
+		e.At = g.IntN(c.Init)
 	}
 	if e.Action.onContainer() {
 		e.Container = c.Name

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/version"
@@ -21,7 +22,7 @@ import (
 
 const (
 	// Scenarios mostly wait, but each has probes that cost the node something.
-	defaultProcs = 24
+	defaultProcs = 36
 	replays      = 5
 )
 
@@ -75,9 +76,12 @@ func (e *environment) SetUp(ctx context.Context, r *run.Run) ([]schedule.Cluster
 		return nil, err
 	}
 	t := &clusters[0].Target
-	h := &hunter{Run: r, tested: map[string]int{}, player: &player{
-		config: e.RESTConfig(), target: t, slots: make(chan struct{}, cmp.Or(r.Procs, defaultProcs)), launching: make(chan struct{}, mostLaunching),
-	}}
+	for _, node := range t.Nodes {
+		if err := t.TagUpdatedImage(ctx, node); err != nil {
+			return nil, err
+		}
+	}
+	h := &hunter{Run: r, tested: map[string]int{}, player: newPlayer(e.RESTConfig(), t, "s", cmp.Or(r.Procs, defaultProcs), mostLaunching)}
 	if s := e.options.Replay; s != nil {
 		err = playable(*s, t.ServerVersion)
 		if err == nil {
@@ -93,8 +97,6 @@ func (e *environment) SetUp(ctx context.Context, r *run.Run) ([]schedule.Cluster
 type hunter struct {
 	*run.Run
 	player *player
-	// following holds the findings that are still being shrunk or replayed.
-	following sync.WaitGroup
 
 	mu       sync.Mutex
 	judged   int
@@ -106,9 +108,10 @@ type hunter struct {
 func never(timeline.Record) bool { return false }
 
 func (h *hunter) hunt(ctx context.Context, seed uint64, duration time.Duration, minor uint) {
+
 	startRate := h.startRate(ctx)
 	done, began := h.Console.Wait("Playing scenarios"), time.Now()
-	var playing sync.WaitGroup
+	var playing, shrinking sync.WaitGroup
 	waiting := make(chan struct{}, cap(h.player.slots))
 	for number := 1; acquire(ctx, waiting) && time.Since(began) < duration; number++ {
 		playing.Go(func() {
@@ -124,31 +127,47 @@ func (h *hunter) hunt(ctx context.Context, seed uint64, duration time.Duration, 
 			record, err := h.player.play(ctx, s, never)
 			for _, f := range h.judge(s, record, err) {
 				h.Console.Step("Scenario %d: %s", number, f.headline())
-				h.following.Go(func() { h.follow(ctx, f) })
+				shrinking.Go(func() { h.shrink(ctx, f) })
 			}
 		})
 	}
-	played := h.player.played.Load() - startSamples
+	played := h.player.launched.Load()
 	minutes := time.Since(began).Minutes()
 	playing.Wait()
 	done()
 	done = h.Console.Wait("Shrinking and replaying what was found")
-	h.following.Wait()
+	shrinking.Wait()
+	// The rate is taken last, since a replay by a user has no hunt beside it.
+	var replaying sync.WaitGroup
+	for _, f := range h.findings {
+		replaying.Go(func() { h.rate(ctx, f) })
+	}
+	replaying.Wait()
 	done()
 	h.Note("With seed %d, %s were judged in %v. With those for shrinking, %.0f were played a minute, where the cluster started %.0f plain pods a minute.",
 		seed, report.Count(h.judged, "scenario"), duration, float64(played)/minutes, startRate)
 }
 
-const startSamples = 18
-
-// startRate is how many pods with one container and no probe the cluster starts in a minute, launched as scenarios are.
+// startRate is how many pods with one container and no probe the cluster starts in a minute, when each is deleted as soon as it runs.
 func (h *hunter) startRate(ctx context.Context) float64 {
-	began := time.Now()
-	tryAll(slices.Repeat([]Scenario{{Seconds: 1, Containers: []Container{{Name: "plain"}}}}, startSamples), func(s Scenario) bool {
-		_, err := h.player.play(ctx, s, func(timeline.Record) bool { return true })
-		return err == nil
-	})
-	return startSamples / time.Since(began).Minutes()
+	// So many at once keep the node busy. The first to start have no deletions beside them, and are not counted.
+	const atOnce, warmUp, sample = 10, 5 * time.Second, 15 * time.Second
+	defer h.Console.Wait("Measuring how fast the cluster starts pods")()
+	plain := newPlayer(h.player.config, h.player.target, "p", atOnce, atOnce)
+	var started atomic.Int64
+	var starting sync.WaitGroup
+	for began, i := time.Now(), 0; i < atOnce; i++ {
+		starting.Go(func() {
+			for ctx.Err() == nil && time.Since(began) < warmUp+sample {
+				_, err := plain.play(ctx, Scenario{Containers: []Container{{Name: "plain"}}}, never)
+				if at := time.Since(began); err == nil && at > warmUp && at < warmUp+sample {
+					started.Add(1)
+				}
+			}
+		})
+	}
+	starting.Wait()
+	return float64(started.Load()) / sample.Minutes()
 }
 
 func (h *hunter) replay(ctx context.Context, s Scenario) {
@@ -159,41 +178,5 @@ func (h *hunter) replay(ctx context.Context, s Scenario) {
 	})
 	for _, f := range h.findings {
 		f.shown, f.replayed = f.scenarios, h.judged
-	}
-}
-
-// follow shrinks a finding's scenario, and replays the result to give its rate.
-func (h *hunter) follow(ctx context.Context, f *finding) {
-	try := func(s Scenario) (timeline.Record, bool, error) {
-		record, err := h.player.play(ctx, s, f.isIn)
-		return record, err == nil && f.isIn(record), err
-	}
-	if f.scenario.disturbsNode() {
-		f.scenario = h.player.asPlayed(f.scenario, f.record)
-		h.player.second.Lock()
-		defer h.player.second.Unlock()
-	}
-	small := shrink(f.scenario, func(s Scenario) bool {
-		_, shown, _ := try(s)
-		return shown
-	})
-	// What shrinking has lost is of no use, so the scenario that did show it is then replayed instead.
-	for _, candidate := range []Scenario{small, f.scenario} {
-		f.scenario, f.replayed = candidate, 0
-		tryAll(slices.Repeat([]Scenario{candidate}, replays), func(s Scenario) bool {
-			record, shown, err := try(s)
-			h.mu.Lock()
-			defer h.mu.Unlock()
-			if err == nil {
-				f.replayed++
-			}
-			if shown {
-				f.shown, f.record = f.shown+1, record
-			}
-			return shown
-		})
-		if f.shown > 0 {
-			return
-		}
 	}
 }

@@ -36,12 +36,13 @@ func TestASeedDecidesTheScenarios(t *testing.T) {
 func TestShrinkingKeepsOnlyWhatMatters(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := anyScenario(t, 34)
-		s.Containers[0].Probes = []Probe{{Role: wire.Liveness, Handler: wire.Exec, Delay: 3, Answers: []Answer{Pass, Fail}}}
+		s.container("c0").Probes = []Probe{{Role: wire.Liveness, Handler: wire.Exec, Delay: 3, Answers: []Answer{Pass, Fail}}}
 		s = s.with(func(s *Scenario) { s.Events = append(s.Events, Event{At: 9, Action: Crash, Container: "c0"}) })
 
 		small := shrink(s, func(s Scenario) bool {
 			c := s.container("c0")
-			return c != nil && len(c.Probes) > 0 && c.Probes[0].Handler == wire.Exec && slices.Contains(s.Events, Event{At: 9, Action: Crash, Container: "c0"})
+			return c != nil && len(c.Probes) > 0 && c.Probes[0].Handler == wire.Exec && slices.Contains(c.Probes[0].Answers, Fail) &&
+				slices.Contains(s.Events, Event{At: 9, Action: Crash, Container: "c0"})
 		})
 
 		g := NewWithT(t)
@@ -62,6 +63,8 @@ func TestABadFileIsRefusedByItsLineOrField(t *testing.T) {
 		{"http}", "http, successThreshold: 2}"}:     "containers[0].probes[0].successThreshold can be above 1 only for readiness",
 		{"container: app", "container: other"}:      "events[0].container must name one of the containers",
 		{"crash", "start-failing"}:                  "events[0].role must name one of that container's probes",
+		{"name: app", "name: app\n  init: 2"}:       "one of the containers must not be a sidecar or an init container",
+		{"crash, container: app", "open-gate"}:      "events[0].action needs readinessGate: true",
 		{"name: app", "name: app\n  sidecar: true"}: "one of the containers must not be a sidecar",
 	} {
 		_, err := Parse([]byte(strings.Replace(good, change[0], change[1], 1)))

@@ -9,6 +9,7 @@ import (
 	"sync/atomic"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
@@ -35,14 +36,20 @@ const (
 type player struct {
 	config           *rest.Config
 	target           *target.Target
+	prefix           string
 	slots, launching chan struct{}
-	played           atomic.Int64
+	// opened numbers the scenarios, and launched counts those whose pods have run.
+	opened, launched atomic.Int64
 
 	// second is shared by generated scenarios, and held by a finding that needs the restarts to come when it says.
 	second sync.RWMutex
 
 	mu       sync.Mutex
 	restarts []restart
+}
+
+func newPlayer(config *rest.Config, t *target.Target, prefix string, slots, launching int) *player {
+	return &player{config: config, target: t, prefix: prefix, slots: make(chan struct{}, slots), launching: make(chan struct{}, launching)}
 }
 
 type restart struct {
@@ -56,7 +63,7 @@ func (p *player) play(ctx context.Context, s Scenario, enough func(timeline.Reco
 		return timeline.Record{}, ctx.Err()
 	}
 	defer func() { <-p.slots }()
-	options := observe.Options{Target: p.target, Namespace: p.target.Namespace, ID: fmt.Sprint("s", p.played.Add(1)), Patience: 1}
+	options := observe.Options{Target: p.target, Namespace: p.target.Namespace, ID: fmt.Sprint(p.prefix, p.opened.Add(1)), Patience: 1}
 	session, err := observe.Open(p.config, options, func() {})
 	if err != nil {
 		return timeline.Record{}, err
@@ -69,13 +76,14 @@ func (p *player) play(ctx context.Context, s Scenario, enough func(timeline.Reco
 	if err := r.launch(ctx); err != nil {
 		return timeline.Record{}, err
 	}
+	p.launched.Add(1)
 	events := slices.Clone(s.Events)
 	slices.SortStableFunc(events, func(a, b Event) int { return a.At - b.At })
 	for launched, second := time.Now(), 0; second <= s.Seconds && observe.Pause(ctx, time.Until(launched.Add(time.Duration(second)*time.Second))); second++ {
 		for ; len(events) > 0 && events[0].At <= second; events = events[1:] {
 			r.do(ctx, events[0])
 		}
-		if pod := r.Pod(podName); pod.Gone || enough(r.record()) {
+		if len(events) == 0 && r.settled() || r.Pod(podName).Gone || enough(r.record()) {
 			break
 		}
 	}
@@ -104,6 +112,7 @@ type round struct {
 	node     target.Node
 	began    time.Time
 	steps    []timeline.Step
+	stops    []time.Time
 	deleted  []string
 }
 
@@ -116,7 +125,8 @@ func (r *round) launch(ctx context.Context) error {
 	defer func() { <-r.launching }()
 	r.began = time.Now()
 	if r.scenario.Service != "" {
-		service := fixtures.Service(serviceName)
+		// The model reads only the EndpointSlices, and a cluster IP would cost every node new rules at each change.
+		service := fixtures.Headless(serviceName)
 		r.Own(&service.ObjectMeta)
 		service.Spec.Selector[target.SpecLabel], service.Spec.PublishNotReadyAddresses = r.ID, r.scenario.Service == PublishingUnready
 		r.ExpectService(service)
@@ -139,13 +149,32 @@ func (r *round) launch(ctx context.Context) error {
 	return nil
 }
 
+// settled is whether the pod has ended, and its endpoint has had time to follow.
+func (r *round) settled() bool {
+	last := r.Pod(podName).Latest()
+	return (last.Status.Phase == corev1.PodSucceeded || last.Status.Phase == corev1.PodFailed) && time.Since(last.At) > 2*time.Second
+}
+
 // do lets an event come to nothing, as when its container is not running. The history shows what did happen.
 func (r *round) do(ctx context.Context, e Event) {
 	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
 	defer cancel()
 	r.steps = append(r.steps, timeline.Step{At: time.Now(), Text: fmt.Sprintf("%s %s %s", e.Action, e.Container, e.Role)})
 	pods, history := r.Client.CoreV1().Pods(r.Namespace), r.Pod(podName)
+	patch := func(format string, args ...any) {
+		var subresources []string
+		if e.Action.onGate() {
+			subresources = []string{"status"}
+		}
+		_, _ = pods.Patch(ctx, r.FullName(podName), types.StrategicMergePatchType, fmt.Appendf(nil, format, args...), metav1.PatchOptions{}, subresources...)
+	}
 	switch status := history.Latest().Container(e.Container); {
+	case e.Action == UpdateImage:
+		r.stops = append(r.stops, time.Now())
+		list := map[bool]string{true: "containers", false: "initContainers"}[r.scenario.container(e.Container).ordinary()]
+		patch(`{"spec": {%q: [{"name": %q, "image": %q}]}}`, list, e.Container, r.target.UpdatedImage())
+	case e.Action.onGate():
+		patch(`{"status": {"conditions": [{"type": %q, "status": %q}]}}`, gate, map[Action]corev1.ConditionStatus{OpenGate: corev1.ConditionTrue, CloseGate: corev1.ConditionFalse}[e.Action])
 	case e.Action.onContainer() && status.Running():
 		container := history.Container(e.Container)
 		witness := r.Control(r.Namespace, r.FullName(podName), fixtures.ControlPort(&container))
@@ -155,8 +184,7 @@ func (r *round) do(ctx context.Context, e Event) {
 			_, _ = witness.Exit(ctx, wire.Exit{Boot: status.Boot(), Code: map[Action]int{Crash: 1}[e.Action]})
 		}
 	case e.Action == Annotate:
-		patch := fmt.Appendf(nil, `{"metadata": {"annotations": {"probe-conformance.invalid/touched": "%d"}}}`, e.At)
-		_, _ = pods.Patch(ctx, r.FullName(podName), types.MergePatchType, patch, metav1.PatchOptions{})
+		patch(`{"metadata": {"annotations": {"probe-conformance.invalid/touched": "%d"}}}`, e.At)
 	case e.Action == Delete:
 		r.deleted = []string{podName}
 		_ = pods.Delete(ctx, r.FullName(podName), metav1.DeleteOptions{})
@@ -177,12 +205,10 @@ func (p *player) claimRestart(action Action) bool {
 
 // asPlayed gives a scenario the restarts that its pod really met, which may have been those of others.
 func (p *player) asPlayed(s Scenario, record timeline.Record) Scenario {
-	launched := record.Ended
-	for _, journal := range record.Pods[0].Journals {
-		if at := journal.At(journal.Entries[0]); at.Before(launched) {
-			launched = at
-		}
+	if !s.disturbsNode() {
+		return s
 	}
+	launched := launchOf(record)
 	s = s.with(func(s *Scenario) {
 		s.Events = slices.DeleteFunc(s.Events, func(e Event) bool { return e.Action.onNode() })
 	})
@@ -197,8 +223,19 @@ func (p *player) asPlayed(s Scenario, record timeline.Record) Scenario {
 	return s
 }
 
+// launchOf is when a scenario's seconds began to count, to within the time that the status took.
+func launchOf(record timeline.Record) time.Time {
+	launched := record.Ended
+	for _, journal := range record.Pods[0].Journals {
+		if at := journal.At(journal.Entries[0]); at.Before(launched) {
+			launched = at
+		}
+	}
+	return launched
+}
+
 func (r *round) record() timeline.Record {
-	record := timeline.Record{Began: r.began, Ended: time.Now(), Steps: slices.Clone(r.steps), Pods: []timeline.Pod{r.Pod(podName)}, Kubelet: r.node.KubeletVersion}
+	record := timeline.Record{Began: r.began, Ended: time.Now(), Steps: slices.Clone(r.steps), Stops: slices.Clone(r.stops), Pods: []timeline.Pod{r.Pod(podName)}, Kubelet: r.node.KubeletVersion}
 	if r.scenario.Service != "" {
 		record.Services = []timeline.Service{r.Service(serviceName)}
 	}
@@ -216,10 +253,10 @@ func (r *round) record() timeline.Record {
 	return record
 }
 
-// remove ignores errors: whatever stays goes with the cluster.
+// remove ignores errors: whatever stays goes with the cluster. With no grace period, the kubelet has no more statuses to send.
 func (r *round) remove(ctx context.Context) {
 	defer r.Close()
-	_ = r.Client.CoreV1().Pods(r.Namespace).Delete(ctx, r.FullName(podName), metav1.DeleteOptions{GracePeriodSeconds: new(int64(1))})
+	_ = r.Client.CoreV1().Pods(r.Namespace).Delete(ctx, r.FullName(podName), metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))})
 	if r.scenario.Service != "" {
 		_ = r.Client.CoreV1().Services(r.Namespace).Delete(ctx, r.FullName(serviceName), metav1.DeleteOptions{})
 	}

@@ -18,8 +18,10 @@ type Scenario struct {
 	RestartPolicy corev1.RestartPolicy `yaml:"restartPolicy,omitempty"`
 	GracePeriod   int64                `yaml:"gracePeriod,omitempty"`
 	Service       ServiceKind          `yaml:"service,omitempty"`
-	Containers    []Container          `yaml:"containers"`
-	Events        []Event              `yaml:"events,omitempty"`
+	// ReadinessGate gives the pod one, which is closed until an event opens it.
+	ReadinessGate bool        `yaml:"readinessGate,omitempty"`
+	Containers    []Container `yaml:"containers"`
+	Events        []Event     `yaml:"events,omitempty"`
 }
 
 // ServiceKind is the Service in front of the pod, if any.
@@ -33,14 +35,18 @@ const (
 
 // Container is a witness.
 type Container struct {
-	Name         string  `yaml:"name"`
-	Sidecar      bool    `yaml:"sidecar,omitempty"`
+	Name    string `yaml:"name"`
+	Sidecar bool   `yaml:"sidecar,omitempty"`
+	// Init, if set, makes it an init container that completes after so long.
+	Init         int     `yaml:"init,omitempty"`
 	IgnoresTerm  bool    `yaml:"ignoresTerm,omitempty"`
 	TermExitCode int     `yaml:"termExitCode,omitempty"`
 	PostStart    int     `yaml:"postStart,omitempty"`
 	PreStop      int     `yaml:"preStop,omitempty"`
 	Probes       []Probe `yaml:"probes,omitempty"`
 }
+
+func (c Container) ordinary() bool { return !c.Sidecar && c.Init == 0 }
 
 // Probe has the defaults of Kubernetes for what it leaves out.
 type Probe struct {
@@ -88,15 +94,21 @@ const (
 	Complete       Action = "complete"
 	StartPassing   Action = "start-passing"
 	StartFailing   Action = "start-failing"
+	UpdateImage    Action = "update-image"
+	OpenGate       Action = "open-gate"
+	CloseGate      Action = "close-gate"
 	Annotate       Action = "annotate"
 	Delete         Action = "delete"
 	RestartKubelet Action = "restart-kubelet"
 	RestartRuntime Action = "restart-runtime"
 )
 
-func (a Action) onContainer() bool { return a == Crash || a == Complete || a.onProbe() }
-func (a Action) onProbe() bool     { return a == StartPassing || a == StartFailing }
-func (a Action) onNode() bool      { return a == RestartKubelet || a == RestartRuntime }
+func (a Action) onContainer() bool {
+	return a == Crash || a == Complete || a == UpdateImage || a.onProbe()
+}
+func (a Action) onGate() bool  { return a == OpenGate || a == CloseGate }
+func (a Action) onProbe() bool { return a == StartPassing || a == StartFailing }
+func (a Action) onNode() bool  { return a == RestartKubelet || a == RestartRuntime }
 
 func (s Scenario) disturbsNode() bool {
 	return slices.ContainsFunc(s.Events, func(e Event) bool { return e.Action.onNode() })
@@ -128,17 +140,25 @@ func (s Scenario) clone() Scenario {
 // podName is that of every scenario's pod, within its session.
 const podName = "pod"
 
+const gate corev1.PodConditionType = "probe-conformance.invalid/gate"
+
 // Pod is the scenario's, with no image yet.
 func (s Scenario) Pod() *corev1.Pod {
-	first := slices.IndexFunc(s.Containers, func(c Container) bool { return !c.Sidecar })
+	first := slices.IndexFunc(s.Containers, Container.ordinary)
 	pod := fixtures.Pod(podName, append(s.Containers[first].options(), fixtures.RestartPolicy(s.RestartPolicy), fixtures.Grace(cmp.Or(s.GracePeriod, 2)))...)
 	pod.Spec.Containers[0].Name = s.Containers[first].Name
 	for i, c := range s.Containers {
-		if c.Sidecar {
+		switch {
+		case c.Sidecar:
 			fixtures.Apply(&pod.Spec, fixtures.Sidecar(c.Name, c.options()...))
-		} else if i != first {
+		case c.Init > 0:
+			fixtures.Apply(&pod.Spec, fixtures.Init(c.Name, time.Duration(c.Init)*time.Second, c.options()...))
+		case i != first:
 			fixtures.Apply(&pod.Spec, fixtures.Container(c.Name, c.options()...))
 		}
+	}
+	if s.ReadinessGate {
+		fixtures.Apply(&pod.Spec, fixtures.ReadinessGate(gate))
 	}
 	return pod
 }

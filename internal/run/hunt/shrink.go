@@ -10,29 +10,33 @@ import (
 // edit makes a scenario simpler. It finds its place by name, so that edits can be combined.
 type edit func(*Scenario)
 
-// shrink looks for a simpler scenario that still shows a violation. A try takes as long as its scenario, so the tries of a round
-// run side by side: first each edit alone, and then ever more of those that did no harm.
+// shrink looks for a simpler scenario that still shows a violation. The largest parts go first, which leaves fewer to try.
 func shrink(s Scenario, shows func(Scenario) bool) Scenario {
-	for _, stage := range []func(Scenario) []edit{removals, simplifications} {
-		edits := slices.DeleteFunc(stage(s), func(e edit) bool { return string(s.with(e).Encode()) == string(s.Encode()) })
-		var alone, together []Scenario
-		for _, e := range edits {
-			alone = append(alone, s.with(e))
+	for _, stage := range []func(Scenario) []edit{fewerContainers, fewerParts, simplifications} {
+		s = apply(s, slices.DeleteFunc(stage(s), func(e edit) bool { return s.with(e).equal(s) }), shows)
+	}
+	return s
+}
+
+// apply makes those edits that do no harm. A try takes as long as its scenario, so tries run side by side:
+// first each edit alone, then all the harmless ones together, and if that is too much, ever more of them.
+func apply(s Scenario, edits []edit, shows func(Scenario) bool) Scenario {
+	var alone, together []Scenario
+	for _, e := range edits {
+		alone = append(alone, s.with(e))
+	}
+	for i, harmless := range tryAll(alone, shows) {
+		if next := s.with(edits[i]); harmless && next.validate() == nil {
+			s, together = next, append(together, next)
 		}
-		combined := s
-		for i, harmless := range tryAll(alone, shows) {
-			if next := combined.with(edits[i]); harmless && next.validate() == nil {
-				combined, together = next, append(together, next)
-			}
-		}
-		if len(together) == 0 {
-			continue
-		}
-		s = together[0]
-		for i, harmless := range tryAll(together[1:], shows) {
-			if harmless {
-				s = together[i+1]
-			}
+	}
+	if len(together) < 2 || shows(s) {
+		return s
+	}
+	s = together[0]
+	for i, harmless := range tryAll(together[1:len(together)-1], shows) {
+		if harmless {
+			s = together[i+1]
 		}
 	}
 	return s
@@ -54,7 +58,7 @@ func (s Scenario) with(e edit) Scenario {
 	e(&s)
 	s.Events = slices.DeleteFunc(s.Events, func(event Event) bool {
 		c := s.container(event.Container)
-		return event.At > s.Seconds || event.Action.onContainer() && c == nil || event.Action.onProbe() && c.probe(event.Role) == nil
+		return event.At > s.Seconds || event.Action.onGate() && !s.ReadinessGate || event.Action.onContainer() && c == nil || event.Action.onProbe() && c.probe(event.Role) == nil
 	})
 	return s
 }
@@ -75,12 +79,16 @@ func inProbe(name string, role wire.Role, change func(*Probe)) edit {
 	})
 }
 
-func removals(s Scenario) (edits []edit) {
+func fewerContainers(s Scenario) (edits []edit) {
 	for _, c := range s.Containers {
 		edits = append(edits, func(s *Scenario) {
 			s.Containers = slices.DeleteFunc(s.Containers, func(other Container) bool { return other.Name == c.Name })
 		})
 	}
+	return edits
+}
+
+func fewerParts(s Scenario) (edits []edit) {
 	for _, c := range s.Containers {
 		for _, p := range c.Probes {
 			edits = append(edits, inContainer(c.Name, func(c *Container) {
@@ -93,11 +101,12 @@ func removals(s Scenario) (edits []edit) {
 			s.Events = slices.DeleteFunc(s.Events, func(other Event) bool { return other == event })
 		})
 	}
-	return append(edits, func(s *Scenario) { s.Service = "" })
+	return append(edits, func(s *Scenario) { s.Service = "" }, func(s *Scenario) { s.ReadinessGate = false })
 }
 
 func simplifications(s Scenario) []edit {
 	edits := []edit{func(s *Scenario) { s.RestartPolicy = "" }, func(s *Scenario) { s.GracePeriod = 0 }}
+	firstOf := func(answers []Answer) []Answer { return answers[:min(1, len(answers))] }
 	lastOf := func(answers []Answer) []Answer { return answers[max(0, len(answers)-1):] }
 	for _, c := range s.Containers {
 		edits = append(edits,
@@ -108,8 +117,17 @@ func simplifications(s Scenario) []edit {
 				inProbe(c.Name, p.Role, func(p *Probe) { p.Handler, p.NamedPort, p.HostHeader = wire.HTTP, false, false }),
 				inProbe(c.Name, p.Role, func(p *Probe) { p.Delay, p.Timeout, p.SuccessThreshold = 0, 0, 0 }),
 				inProbe(c.Name, p.Role, func(p *Probe) { p.GracePeriod = 0 }),
+				inProbe(c.Name, p.Role, func(p *Probe) { p.Answers, p.AfterRestart = firstOf(p.Answers), firstOf(p.AfterRestart) }),
 				inProbe(c.Name, p.Role, func(p *Probe) { p.Answers, p.AfterRestart = lastOf(p.Answers), lastOf(p.AfterRestart) }))
 		}
+	}
+	// A busy node is late in all that it does, so an idle one may need an event sooner.
+	for _, event := range s.Events {
+		edits = append(edits, func(s *Scenario) {
+			if i := slices.Index(s.Events, event); i >= 0 {
+				s.Events[i].At /= 2
+			}
+		})
 	}
 	return edits
 }

@@ -43,11 +43,10 @@ func (n *Node) KillSandbox(ctx context.Context, pod *Pod) {
 
 // UpdateImage gives a container the same image under another name, which has the kubelet replace the container.
 func (n *Node) UpdateImage(ctx context.Context, pod *Pod) {
-	image := setting.Target.Image + "-updated"
-	must(n.script(ctx, `ctr images tag --force "$1" "$2"`, setting.Target.Image, image), "naming the image anew")
+	must(setting.Target.TagUpdatedImage(ctx, n.ops), "naming the image anew")
 	n.spec.did("updating the image of %s", pod.describe())
 	n.spec.stops = append(n.spec.stops, time.Now())
-	pod.patch(ctx, fmt.Appendf(nil, `{"spec": {"containers": [{"name": %q, "image": %q}]}}`, pod.container, image))
+	pod.patch(ctx, fmt.Appendf(nil, `{"spec": {"containers": [{"name": %q, "image": %q}]}}`, pod.container, setting.Target.UpdatedImage()))
 }
 
 // DeployStatic gives the kubelet a pod as a file, and returns its mirror pod once the witnesses run.

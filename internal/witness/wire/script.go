@@ -62,6 +62,8 @@ type Script struct {
 	// CrashBoots makes that many boots exit with code 1, each after CrashAfterMillis.
 	CrashBoots       int `json:"crashBoots,omitempty"`
 	CrashAfterMillis int `json:"crashAfterMillis,omitempty"`
+	// CompleteAfterMillis, if set, makes any other boot exit with code 0 after that long.
+	CompleteAfterMillis int `json:"completeAfterMillis,omitempty"`
 	// Measuring has the witness journal its MTU and its stalls, which tell a busy node from a slow network.
 	Measuring bool `json:"measuring,omitempty"`
 }
