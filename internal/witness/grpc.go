@@ -51,6 +51,10 @@ func (h *health) Check(ctx context.Context, check *healthpb.HealthCheckRequest) 
 		request.Local, request.Remote = caller.LocalAddr.String(), caller.Addr.String()
 	}
 	answer := h.server.receive(ctx, role, request)
+	// The deadline comes with the call, and may pass here first. An answer now could still reach a busy kubelet in time.
+	if err := ctx.Err(); err != nil {
+		return nil, status.FromContextError(err).Err()
+	}
 	if answer.GRPCError != 0 {
 		return nil, status.Error(codes.Code(answer.GRPCError), "as scripted")
 	}
