@@ -31,6 +31,7 @@ import (
 // boot is a running witness on loopback.
 type boot struct {
 	*WithT
+	server *Server
 	config Config
 	term   chan os.Signal
 	ended  chan int
@@ -69,6 +70,7 @@ func start(t *testing.T, config Config) *boot {
 	config.Log = b
 	server, err := Start(config)
 	b.Expect(err).NotTo(HaveOccurred())
+	b.server = server
 	done := make(chan struct{})
 	go func() {
 		defer close(done)
@@ -180,6 +182,14 @@ func TestGRPCAnswersByService(t *testing.T) {
 	}
 }
 
+func TestASlowGRPCAnswerIsNotGivenAtTheDeadline(t *testing.T) {
+	b := start(t, configFor(t, wire.Liveness, wire.GRPC, wire.Answer{DelayMillis: 60000}))
+	ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
+	defer cancel()
+	_, err := (&health{server: b.server, listener: b.config.Listeners[0]}).Check(ctx, &healthpb.HealthCheckRequest{})
+	b.Expect(err).To(MatchError(ContainSubstring("DeadlineExceeded")))
+}
+
 func TestExecAsksTheServer(t *testing.T) {
 	b := start(t, configFor(t, wire.Startup, wire.HTTP, wire.Answer{Code: new(127), Output: "said"}))
 	var out strings.Builder
@@ -218,6 +228,14 @@ func TestIgnoringTermLastsUntilTheExitCommand(t *testing.T) {
 
 	command[wire.Ack](b, wire.ExitPath, wire.Exit{Boot: 1, Code: 7})
 	b.Expect(<-b.ended).To(Equal(7))
+}
+
+func TestAnInitContainerCompletesOnceItHasStoppedCrashing(t *testing.T) {
+	config := configFor(t, wire.Traffic, wire.HTTP)
+	config.Script.CrashBoots, config.Script.CrashAfterMillis, config.Script.CompleteAfterMillis = 1, 200, 100
+	g := NewWithT(t)
+	g.Expect(<-start(t, config).ended).To(Equal(1))
+	g.Expect(<-start(t, config).ended).To(Equal(0))
 }
 
 func TestConnectNamesThePodOrTheError(t *testing.T) {

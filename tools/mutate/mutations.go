@@ -6,7 +6,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"probe-conformance/fixtures"
 	"probe-conformance/internal/judge/timeline"
 	"probe-conformance/internal/witness/wire"
 )
@@ -233,16 +232,34 @@ var ofRestarting = []mutation{
 	{"a new container is reported with the old ID", reportedOf(func(m *mutant, _ timeline.PodState, s *corev1.ContainerStatus) {
 		s.ContainerID, m.changed = "same", m.changed || s.RestartCount > 0
 	})},
-	{"a container does not wait for the sidecar before it", func(m *mutant) {
-		if slices.ContainsFunc(m.Requested.InitContainers, func(c corev1.Container) bool { return *fixtures.ProbeField(&c, wire.Startup) != nil }) {
-			name := m.Requested.Containers[0].Name
-			if journal := m.Journals[name]; len(journal.Entries) > 0 {
+	{"a container does not wait for the sidecar before it", launchedEarly(func(c corev1.Container) bool { return c.StartupProbe != nil })},
+	{"a container does not wait for the init container before it", launchedEarly(func(c corev1.Container) bool { return c.RestartPolicy == nil })},
+	{"an init container that has failed counts as completed", func(m *mutant) {
+		for _, c := range m.Requested.InitContainers {
+			if journal := m.Journals[c.Name]; c.RestartPolicy == nil && len(journal.Entries) > 0 {
 				journal.Entries = slices.Clone(journal.Entries)
-				set(m, &journal.Entries[0].Time, journal.Entries[0].Time.Add(-2*time.Second))
-				m.Journals[name] = journal
+				set(m, &journal.Entries[len(journal.Entries)-1].ExitCode, 1)
+				m.Journals[c.Name] = journal
+				reportedOf(func(_ *mutant, _ timeline.PodState, s *corev1.ContainerStatus) {
+					if s.Name == c.Name && s.State.Terminated != nil {
+						s.State.Terminated.ExitCode = 1
+					}
+				})(m)
 			}
 		}
 	}},
+}
+
+// launchedEarly has the first container run 2 s sooner, if it is behind such an init container.
+func launchedEarly(behind func(corev1.Container) bool) func(*mutant) {
+	return func(m *mutant) {
+		name := m.Requested.Containers[0].Name
+		if journal := m.Journals[name]; len(journal.Entries) > 0 && slices.ContainsFunc(m.Requested.InitContainers, behind) {
+			journal.Entries = slices.Clone(journal.Entries)
+			set(m, &journal.Entries[0].Time, journal.Entries[0].Time.Add(-2*time.Second))
+			m.Journals[name] = journal
+		}
+	}
 }
 
 var ofEndpoints = []mutation{

@@ -12,6 +12,9 @@ import (
 	"probe-conformance/internal/witness/wire"
 )
 
+// Recovery is how long a kubelet takes to find its feet again after a restart.
+const Recovery = 15 * time.Second
+
 // pod is a history, arranged for the rules.
 type pod struct {
 	timeline.Pod
@@ -153,12 +156,11 @@ func (p *pod) bootsOf(spec corev1.Container) (boots []*boot) {
 			p.deletionGrace[spec.Name] = append(p.deletionGrace[spec.Name], seconds(*grace))
 		}
 	}
-	// A kubelet takes this long to find its feet again.
-	const recovery = 15 * time.Second
+
 	for _, b := range boots {
 		b.restart = endOfTime
 		for _, restart := range p.record.Restarts {
-			if at := p.onNode(restart); at.Add(recovery).After(b.began) && (!b.over() || at.Before(b.last.Add(recovery))) {
+			if at := p.onNode(restart); at.Add(Recovery).After(b.began) && (!b.over() || at.Before(b.last.Add(Recovery))) {
 				b.restart = earliest(b.restart, at)
 			}
 		}

@@ -32,22 +32,34 @@ func (b *boot) checkLaunchOrder() {
 		if first.Name == b.spec.Name {
 			break
 		}
-		done, what := endOfTime, "passed its startup probe"
+		done, what := endOfTime, "completed"
+		if isSidecar(first) {
+			what = "passed its startup probe"
+		}
 		for _, earlier := range b.boots {
-			switch {
-			case earlier.spec.Name != first.Name:
-			case earlier.sidecar && earlier.next != nil:
-				done = earliest(done, earlier.mayStart())
-			case earlier.sidecar:
-				// One that has ended may have a successor whose journal has not arrived.
-				done = earliest(done, earlier.mayStart(), earlier.last)
-			case earlier.completed() || earlier.next == nil:
-				done, what = earliest(done, earlier.last), "completed"
+			if earlier.spec.Name == first.Name {
+				done = earliest(done, earlier.mayMakeWay(b))
 			}
 		}
-		if (first.StartupProbe != nil || !isSidecar(first)) && !done.Equal(endOfTime) {
+		if (first.StartupProbe != nil || !isSidecar(first)) && len(b.Journals[first.Name].Entries) > 0 {
 			b.test(LaunchOrder).on(b.moments(b.entries[0])...).never(b.entries[0].Time.Add(b.lead()).Before(done), "launched-early", "ran before %s had %s", first.Name, what)
 		}
+	}
+}
+
+// mayMakeWay is the earliest that an init container can have let a later one be launched.
+// One that has ended may have a successor whose journal has not arrived.
+func (b *boot) mayMakeWay(later *boot) time.Time {
+	failedForGood := happened(b.exit) && !later.named.Equal(endOfTime) && b.Latest().Container(b.spec.Name).Boot() == b.number
+	switch {
+	case b.sidecar && b.next == nil:
+		return earliest(b.mayStart(), b.last)
+	case b.sidecar:
+		return b.mayStart()
+	case b.completed() || b.next == nil && !failedForGood:
+		return b.last
+	default:
+		return endOfTime
 	}
 }
 

@@ -22,10 +22,9 @@ import (
 // finding is the violations of one kind: those of one known bug, or else those of one rule with one symptom.
 type finding struct {
 	violation report.Violation
-	// scenario is the one that shows it best, and record its history. candidates are those that shrinking left, the simplest first.
-	scenario   Scenario
-	record     timeline.Record
-	candidates []Scenario
+	// scenario is the one that shows it best, and record its history.
+	scenario Scenario
+	record   timeline.Record
 	// scenarios counts those that showed it. shown and replayed give the rate of the best.
 	scenarios, shown, replayed int
 }

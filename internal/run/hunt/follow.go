@@ -7,21 +7,51 @@ import (
 	"sync"
 	"time"
 
+	"probe-conformance/internal/judge/model"
 	"probe-conformance/internal/judge/timeline"
+	"probe-conformance/internal/spec/observe"
 )
 
-// exclusively keeps the restarts of other scenarios from a finding that needs them to come when it says.
-func (h *hunter) exclusively(f *finding) (done func()) {
-	if !f.scenario.disturbsNode() {
-		return func() {}
+// follow shrinks each finding and takes its rate. It comes after the hunt, since a user's replay has none beside it.
+func (h *hunter) follow(ctx context.Context) {
+	if len(h.findings) == 0 {
+		return
 	}
-	h.player.second.Lock()
-	return h.player.second.Unlock
+	defer h.Console.Wait("Shrinking and replaying what was found")()
+	var following sync.WaitGroup
+	var restarting sync.Mutex
+	for _, f := range h.findings {
+		following.Go(func() {
+			if f.scenario = h.player.asPlayed(f.scenario, f.record); f.scenario.disturbsNode() {
+				restarting.Lock()
+				defer restarting.Unlock()
+			}
+			small := shrink(f.shortened(), func(s Scenario) bool {
+				record, err := h.try(ctx, f, s)
+				return err == nil && f.isIn(record)
+			})
+			// Shrinking can lose a race, so the scenario that did show it has a turn too.
+			for _, candidate := range slices.CompactFunc([]Scenario{small, f.scenario}, Scenario.equal) {
+				if 2*f.shown < replays {
+					h.rate(ctx, f, candidate)
+				}
+			}
+		})
+	}
+	following.Wait()
+}
+
+// try plays a scenario until it shows the finding, on a node that has got over the restarts of the tries before.
+func (h *hunter) try(ctx context.Context, f *finding, s Scenario) (timeline.Record, error) {
+	if s.disturbsNode() {
+		observe.Pause(ctx, model.Recovery-h.player.sinceRestart())
+	}
+	return h.player.play(ctx, s, f.isIn)
 }
 
 // shortened ends a finding's scenario soon after it has shown, which is as long as a try that shows nothing then takes.
 func (f *finding) shortened() Scenario {
-	// Each probe has a phase of its own, and a busy node is late.
+	// Each probe has a phase of its own.
 	const margin = 6
 	launched := launchOf(f.record)
 	shown := sort.Search(f.scenario.Seconds, func(second int) bool {
@@ -30,53 +60,25 @@ func (f *finding) shortened() Scenario {
 	return f.scenario.with(func(s *Scenario) { s.Seconds = min(s.Seconds, shown+margin) })
 }
 
-// shrink gives a finding its candidates.
-func (h *hunter) shrink(ctx context.Context, f *finding) {
-	f.scenario = h.player.asPlayed(f.scenario, f.record)
-	defer h.exclusively(f)()
+// rate replays a candidate, which becomes the finding's scenario if it shows it more often than any before.
+func (h *hunter) rate(ctx context.Context, f *finding, candidate Scenario) {
 	var mu sync.Mutex
-	played := map[string]Scenario{}
-	small := shrink(f.shortened(), func(s Scenario) bool {
-		record, err := h.player.play(ctx, s, f.isIn)
-		if err != nil || !f.isIn(record) {
-			return false
-		}
+	var shown []timeline.Record
+	replayed := 0
+	tryAll(slices.Repeat([]Scenario{candidate}, replays), func(s Scenario) bool {
+		record, err := h.try(ctx, f, s)
 		mu.Lock()
 		defer mu.Unlock()
-		played[string(s.Encode())] = h.player.asPlayed(s, record)
-		return true
-	})
-	if asPlayed, found := played[string(small.Encode())]; found {
-		f.candidates = []Scenario{small, asPlayed}
-	}
-	f.candidates = slices.CompactFunc(append(f.candidates, f.scenario), Scenario.equal)
-}
-
-// rate replays a finding's candidates until one shows it in most replays, and keeps the best.
-func (h *hunter) rate(ctx context.Context, f *finding) {
-	defer h.exclusively(f)()
-	for _, candidate := range f.candidates {
-		var mu sync.Mutex
-		var shown []timeline.Record
-		replayed := 0
-		tryAll(slices.Repeat([]Scenario{candidate}, replays), func(s Scenario) bool {
-			record, err := h.player.play(ctx, s, f.isIn)
-			mu.Lock()
-			defer mu.Unlock()
-			if err == nil {
-				if replayed++; f.isIn(record) {
-					shown = append(shown, record)
-				}
+		if err == nil {
+			if replayed++; f.isIn(record) {
+				shown = append(shown, record)
 			}
-			return err == nil
-		})
-		if len(shown) > f.shown {
-			f.scenario, f.record, f.shown, f.replayed = candidate, shown[0], len(shown), replayed
-		} else if f.shown == 0 {
-			f.replayed = replayed
 		}
-		if 2*f.shown > replays {
-			return
-		}
+		return err == nil
+	})
+	if len(shown) > f.shown {
+		f.scenario, f.record, f.shown, f.replayed = candidate, shown[0], len(shown), replayed
+	} else if f.shown == 0 {
+		f.replayed = replayed
 	}
 }

@@ -22,7 +22,7 @@ import (
 
 const (
 	// Scenarios mostly wait, but each has probes that cost the node something.
-	defaultProcs = 36
+	defaultProcs = 30
 	replays      = 5
 )
 
@@ -81,7 +81,7 @@ func (e *environment) SetUp(ctx context.Context, r *run.Run) ([]schedule.Cluster
 			return nil, err
 		}
 	}
-	h := &hunter{Run: r, tested: map[string]int{}, player: newPlayer(e.RESTConfig(), t, "s", cmp.Or(r.Procs, defaultProcs), mostLaunching)}
+	h := &hunter{Run: r, tested: map[string]int{}, player: newPlayer(e.RESTConfig(), t, cmp.Or(r.Procs, defaultProcs), mostLaunching)}
 	if s := e.options.Replay; s != nil {
 		err = playable(*s, t.ServerVersion)
 		if err == nil {
@@ -108,44 +108,23 @@ type hunter struct {
 func never(timeline.Record) bool { return false }
 
 func (h *hunter) hunt(ctx context.Context, seed uint64, duration time.Duration, minor uint) {
-
-	startRate := h.startRate(ctx)
-	done, began := h.Console.Wait("Playing scenarios"), time.Now()
-	var playing, shrinking sync.WaitGroup
-	waiting := make(chan struct{}, cap(h.player.slots))
-	for number := 1; acquire(ctx, waiting) && time.Since(began) < duration; number++ {
-		playing.Go(func() {
-			defer func() { <-waiting }()
-			s := Generate(seed, number, minor)
-			if s.disturbsNode() {
-				// Waiting for a finding to be shrunk would hold up the other scenarios.
-				if !h.player.second.TryRLock() {
-					return
-				}
-				defer h.player.second.RUnlock()
-			}
-			record, err := h.player.play(ctx, s, never)
-			for _, f := range h.judge(s, record, err) {
-				h.Console.Step("Scenario %d: %s", number, f.headline())
-				shrinking.Go(func() { h.shrink(ctx, f) })
-			}
-		})
-	}
-	played := h.player.launched.Load()
-	minutes := time.Since(began).Minutes()
-	playing.Wait()
+	// A shared machine's speed drifts, so this is measured on both sides of the hunt.
+	startsBefore := h.startRate(ctx)
+	done := h.Console.Wait("Playing scenarios")
+	var numbers atomic.Int64
+	rate := h.player.keepBusy(ctx, 0, duration, func() {
+		number := int(numbers.Add(1))
+		s := Generate(seed, number, minor)
+		record, err := h.player.play(ctx, s, never)
+		for _, f := range h.judge(s, record, err) {
+			h.Console.Step("Scenario %d: %s", number, f.headline())
+		}
+	})
 	done()
-	done = h.Console.Wait("Shrinking and replaying what was found")
-	shrinking.Wait()
-	// The rate is taken last, since a replay by a user has no hunt beside it.
-	var replaying sync.WaitGroup
-	for _, f := range h.findings {
-		replaying.Go(func() { h.rate(ctx, f) })
-	}
-	replaying.Wait()
-	done()
-	h.Note("With seed %d, %s were judged in %v. With those for shrinking, %.0f were played a minute, where the cluster started %.0f plain pods a minute.",
-		seed, report.Count(h.judged, "scenario"), duration, float64(played)/minutes, startRate)
+	startRate := (startsBefore + h.startRate(ctx)) / 2
+	h.follow(ctx)
+	h.Note("With seed %d, %s were judged in %v: %.0f were begun a minute, where the cluster starts %.0f plain pods a minute.",
+		seed, report.Count(h.judged, "scenario"), duration, rate, startRate)
 }
 
 // startRate is how many pods with one container and no probe the cluster starts in a minute, when each is deleted as soon as it runs.
@@ -153,21 +132,10 @@ func (h *hunter) startRate(ctx context.Context) float64 {
 	// So many at once keep the node busy. The first to start have no deletions beside them, and are not counted.
 	const atOnce, warmUp, sample = 10, 5 * time.Second, 15 * time.Second
 	defer h.Console.Wait("Measuring how fast the cluster starts pods")()
-	plain := newPlayer(h.player.config, h.player.target, "p", atOnce, atOnce)
-	var started atomic.Int64
-	var starting sync.WaitGroup
-	for began, i := time.Now(), 0; i < atOnce; i++ {
-		starting.Go(func() {
-			for ctx.Err() == nil && time.Since(began) < warmUp+sample {
-				_, err := plain.play(ctx, Scenario{Containers: []Container{{Name: "plain"}}}, never)
-				if at := time.Since(began); err == nil && at > warmUp && at < warmUp+sample {
-					started.Add(1)
-				}
-			}
-		})
-	}
-	starting.Wait()
-	return float64(started.Load()) / sample.Minutes()
+	plain := newPlayer(h.player.config, h.player.target, atOnce, atOnce)
+	return plain.keepBusy(ctx, warmUp, sample, func() {
+		_, _ = plain.play(ctx, Scenario{Containers: []Container{{Name: "plain"}}}, never)
+	})
 }
 
 func (h *hunter) replay(ctx context.Context, s Scenario) {

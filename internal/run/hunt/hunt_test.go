@@ -37,17 +37,18 @@ func TestShrinkingKeepsOnlyWhatMatters(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		s := anyScenario(t, 34)
 		s.container("c0").Probes = []Probe{{Role: wire.Liveness, Handler: wire.Exec, Delay: 3, Answers: []Answer{Pass, Fail}}}
-		s = s.with(func(s *Scenario) { s.Events = append(s.Events, Event{At: 9, Action: Crash, Container: "c0"}) })
+		crash := Event{At: 9, Action: Crash, Container: "c0"}
+		s = s.with(func(s *Scenario) { s.Events = append(slices.DeleteFunc(s.Events, func(e Event) bool { return e == crash }), crash) })
 
 		small := shrink(s, func(s Scenario) bool {
 			c := s.container("c0")
 			return c != nil && len(c.Probes) > 0 && c.Probes[0].Handler == wire.Exec && slices.Contains(c.Probes[0].Answers, Fail) &&
-				slices.Contains(s.Events, Event{At: 9, Action: Crash, Container: "c0"})
+				slices.Contains(s.Events, crash)
 		})
 
 		g := NewWithT(t)
 		g.Expect(small.Containers).To(Equal([]Container{{Name: "c0", Probes: []Probe{{Role: wire.Liveness, Handler: wire.Exec, Answers: []Answer{Fail}}}}}))
-		g.Expect(slices.Compact(small.Events)).To(HaveLen(1))
+		g.Expect(small.Events).To(Equal([]Event{crash}))
 	})
 }
 

@@ -12,11 +12,13 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/client-go/rest"
 
 	"probe-conformance/fixtures"
 	"probe-conformance/internal/judge"
 	"probe-conformance/internal/judge/match"
+	"probe-conformance/internal/judge/model"
 	"probe-conformance/internal/judge/timeline"
 	"probe-conformance/internal/spec/observe"
 	"probe-conformance/internal/target"
@@ -25,36 +27,44 @@ import (
 
 const (
 	// Starting a pod is most of what a scenario costs a node, and more at once would only make the others noisy.
-	mostLaunching  = 3
+	mostLaunching  = 4
 	launchPatience = time.Minute
 	pollInterval   = 200 * time.Millisecond
-	// A restart touches every pod of its node, so another one waits until those have had time to show its effect.
-	restartsApart = 12 * time.Second
 )
 
 // player plays scenarios on a cluster of two workers. Only the second has its kubelet and runtime restarted.
 type player struct {
 	config           *rest.Config
 	target           *target.Target
-	prefix           string
 	slots, launching chan struct{}
-	// opened numbers the scenarios, and launched counts those whose pods have run.
-	opened, launched atomic.Int64
-
-	// second is shared by generated scenarios, and held by a finding that needs the restarts to come when it says.
-	second sync.RWMutex
+	// launched counts the scenarios whose pods have run.
+	launched atomic.Int64
 
 	mu       sync.Mutex
 	restarts []restart
 }
 
-func newPlayer(config *rest.Config, t *target.Target, prefix string, slots, launching int) *player {
-	return &player{config: config, target: t, prefix: prefix, slots: make(chan struct{}, slots), launching: make(chan struct{}, launching)}
+func newPlayer(config *rest.Config, t *target.Target, slots, launching int) *player {
+	return &player{config: config, target: t, slots: make(chan struct{}, slots), launching: make(chan struct{}, launching)}
 }
 
-type restart struct {
-	at     time.Time
-	action Action
+// keepBusy fills the slots with calls of play, and returns how many pods were launched a minute after the warm-up.
+func (p *player) keepBusy(ctx context.Context, warmUp, duration time.Duration, play func()) float64 {
+	playing, stop := context.WithCancel(ctx)
+	var players sync.WaitGroup
+	defer players.Wait()
+	defer stop()
+	for range cap(p.slots) {
+		players.Go(func() {
+			for playing.Err() == nil {
+				play()
+			}
+		})
+	}
+	observe.Pause(ctx, warmUp)
+	began, before := time.Now(), p.launched.Load()
+	observe.Pause(ctx, duration)
+	return float64(p.launched.Load()-before) / time.Since(began).Minutes()
 }
 
 // play returns the history of a scenario, or why it is no evidence. It ends early once enough says so of the history until then.
@@ -63,7 +73,7 @@ func (p *player) play(ctx context.Context, s Scenario, enough func(timeline.Reco
 		return timeline.Record{}, ctx.Err()
 	}
 	defer func() { <-p.slots }()
-	options := observe.Options{Target: p.target, Namespace: p.target.Namespace, ID: fmt.Sprint(p.prefix, p.opened.Add(1)), Patience: 1}
+	options := observe.Options{Target: p.target, Namespace: p.target.Namespace, ID: "s" + rand.String(8), Patience: 1}
 	session, err := observe.Open(p.config, options, func() {})
 	if err != nil {
 		return timeline.Record{}, err
@@ -193,47 +203,6 @@ func (r *round) do(ctx context.Context, e Event) {
 	}
 }
 
-func (p *player) claimRestart(action Action) bool {
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	if n := len(p.restarts); n > 0 && time.Since(p.restarts[n-1].at) < restartsApart {
-		return false
-	}
-	p.restarts = append(p.restarts, restart{time.Now(), action})
-	return true
-}
-
-// asPlayed gives a scenario the restarts that its pod really met, which may have been those of others.
-func (p *player) asPlayed(s Scenario, record timeline.Record) Scenario {
-	if !s.disturbsNode() {
-		return s
-	}
-	launched := launchOf(record)
-	s = s.with(func(s *Scenario) {
-		s.Events = slices.DeleteFunc(s.Events, func(e Event) bool { return e.Action.onNode() })
-	})
-	p.mu.Lock()
-	defer p.mu.Unlock()
-	for _, r := range p.restarts {
-		if r.at.After(record.Began) && r.at.Before(record.Ended) {
-			s.Events = append(s.Events, Event{At: min(s.Seconds, max(0, int(r.at.Sub(launched).Seconds()))), Action: r.action})
-		}
-	}
-	slices.SortStableFunc(s.Events, func(a, b Event) int { return a.At - b.At })
-	return s
-}
-
-// launchOf is when a scenario's seconds began to count, to within the time that the status took.
-func launchOf(record timeline.Record) time.Time {
-	launched := record.Ended
-	for _, journal := range record.Pods[0].Journals {
-		if at := journal.At(journal.Entries[0]); at.Before(launched) {
-			launched = at
-		}
-	}
-	return launched
-}
-
 func (r *round) record() timeline.Record {
 	record := timeline.Record{Began: r.began, Ended: time.Now(), Steps: slices.Clone(r.steps), Stops: slices.Clone(r.stops), Pods: []timeline.Pod{r.Pod(podName)}, Kubelet: r.node.KubeletVersion}
 	if r.scenario.Service != "" {
@@ -242,7 +211,7 @@ func (r *round) record() timeline.Record {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, restart := range r.restarts {
-		if r.scenario.disturbsNode() && restart.at.After(r.began.Add(-launchPatience)) {
+		if r.scenario.disturbsNode() && restart.at.After(r.began.Add(-model.Recovery)) {
 			record.Restarts = append(record.Restarts, restart.at)
 			if restart.action == RestartRuntime {
 				record.RestartedRuntime = r.node.Runtime

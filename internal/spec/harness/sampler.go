@@ -17,7 +17,7 @@ import (
 	"probe-conformance/internal/witness/wire"
 )
 
-const sampleInterval = 600 * time.Millisecond
+const sampleInterval, longestInterval = 600 * time.Millisecond, 3 * time.Second
 
 // question has a client ask once, or a full sample's worth of times, and returns a view for each IP family.
 type question func(ctx context.Context, client *control.Client, once bool) ([]timeline.ClientView, error)
@@ -72,10 +72,10 @@ func (s *Sampler) OnlyFrom(pod *Pod) *Sampler {
 
 // Observe implements match.Subject.
 func (s *Sampler) Observe(since time.Time) (match.SampleView, error) {
-	// A new answer is confirmed without a pause.
+	// A new answer is confirmed without a pause. One that has stood for long is asked for less often.
 	if n, first := len(s.series.Samples), len(s.series.Samples)-match.SteadySamples; first >= 0 && s.series.Samples[first].At.After(since) &&
 		s.series.Samples[first].Gist() == s.series.Samples[n-1].Gist() {
-		observe.Pause(s.ctx, time.Until(s.series.Samples[n-1].At.Add(sampleInterval)))
+		observe.Pause(s.ctx, time.Until(s.series.Samples[n-1].At.Add(min(max(sampleInterval, time.Since(since)/8), longestInterval))))
 	}
 	views := make([][]timeline.ClientView, len(s.clients))
 	var group errgroup.Group

@@ -1,0 +1,68 @@
+package hunt
+
+import (
+	"slices"
+	"time"
+
+	"probe-conformance/internal/judge/timeline"
+)
+
+// A restart touches every pod of its node, so another one waits until those have had time to show its effect.
+const restartsApart = 12 * time.Second
+
+type restart struct {
+	at     time.Time
+	action Action
+}
+
+// sinceRestart is the time since the last one.
+func (p *player) sinceRestart() time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	var last restart
+	if n := len(p.restarts); n > 0 {
+		last = p.restarts[n-1]
+	}
+	return time.Since(last.at)
+}
+
+func (p *player) claimRestart(action Action) bool {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if n := len(p.restarts); n > 0 && time.Since(p.restarts[n-1].at) < restartsApart {
+		return false
+	}
+	p.restarts = append(p.restarts, restart{time.Now(), action})
+	return true
+}
+
+// asPlayed gives a scenario the restarts that its pod really met, which may have been those of others.
+func (p *player) asPlayed(s Scenario, record timeline.Record) Scenario {
+	if !s.disturbsNode() {
+		return s
+	}
+	launched := launchOf(record)
+	s = s.with(func(s *Scenario) {
+		s.Events = slices.DeleteFunc(s.Events, func(e Event) bool { return e.Action.onNode() })
+	})
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	for _, r := range p.restarts {
+		if r.at.After(record.Began) && r.at.Before(record.Ended) {
+			s.Events = append(s.Events, Event{At: min(s.Seconds, max(0, int(r.at.Sub(launched).Seconds()))), Action: r.action})
+		}
+	}
+	slices.SortStableFunc(s.Events, func(a, b Event) int { return a.At - b.At })
+	return s
+}
+
+// launchOf is when a scenario's seconds began to count, to within the time that the status took.
+func launchOf(record timeline.Record) time.Time {
+	launched := record.Ended
+	for _, journal := range record.Pods[0].Journals {
+		if at := journal.At(journal.Entries[0]); at.Before(launched) {
+			launched = at
+		}
+	}
+	return launched
+}
