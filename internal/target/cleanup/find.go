@@ -27,6 +27,7 @@ const (
 var (
 	namespaces = schema.GroupVersionResource{Version: "v1", Resource: "namespaces"}
 	pods       = schema.GroupVersionResource{Version: "v1", Resource: "pods"}
+	events     = schema.GroupVersionResource{Version: "v1", Resource: "events"}
 	leases     = schema.GroupVersionResource{Group: "coordination.k8s.io", Version: "v1", Resource: "leases"}
 
 	// namespaced is every kind that a run creates, with those that would replace a deleted pod first.

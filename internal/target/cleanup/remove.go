@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -21,6 +22,10 @@ const (
 
 // RemoveNamespaces deletes the namespaces that a run made, and waits until they are gone.
 func (c *Cleaner) RemoveNamespaces(ctx context.Context, runID string) error {
+	helping, stopHelping := context.WithCancel(ctx)
+	var helpers sync.WaitGroup
+	defer helpers.Wait()
+	defer stopHelping()
 	return untilGone(ctx, func(ctx context.Context, graceSeconds int64) (left string, err error) {
 		made, err := c.list(ctx, namespaces, "", runSelector(runID))
 		for _, namespace := range made {
@@ -30,6 +35,9 @@ func (c *Cleaner) RemoveNamespaces(ctx context.Context, runID string) error {
 			left = "namespace " + namespace.Name
 			if namespace.DeletionTimestamp == nil {
 				err = errors.Join(err, ignoreGone(c.objects.Resource(namespaces).Delete(ctx, namespace.Name, metav1.DeleteOptions{})))
+				for _, reason := range commonReasons {
+					helpers.Go(func() { c.deleteEvents(helping, namespace.Name, reason) })
+				}
 			}
 			if namespace.DeletionTimestamp == nil || graceSeconds == 0 {
 				err = errors.Join(err, c.deletePods(ctx, namespace.Name, runSelector(runID), graceSeconds))
@@ -37,6 +45,14 @@ func (c *Cleaner) RemoveNamespaces(ctx context.Context, runID string) error {
 		}
 		return left, err
 	})
+}
+
+// commonReasons are those of most of a run's events.
+var commonReasons = []string{"Scheduled", "Pulled", "Created", "Started", "Unhealthy", "Killing"}
+
+// deleteEvents spares the namespace controller, which begins after 5 s and deletes thousands one by one. Without the right to, they are left to it.
+func (c *Cleaner) deleteEvents(ctx context.Context, namespace, reason string) {
+	_ = c.objects.Resource(events).Namespace(namespace).DeleteCollection(ctx, metav1.DeleteOptions{}, metav1.ListOptions{FieldSelector: "reason=" + reason})
 }
 
 // RemoveObjects deletes a run's objects from a namespace that is to stay, but for those of the kept specs, and waits until they are gone.

@@ -48,13 +48,16 @@ func TestCleanUpDeletesOnlyWhatTheRunMade(t *testing.T) {
 
 		cleaner := &Cleaner{client: client, objects: objects}
 		g.Expect(cleaner.Remove(t.Context(), Run{ID: "ours", Own: []string{"probe-conformance-ours"}, Borrowed: []string{"shared"}})).To(Succeed())
-		var deleted []string
+		var deleted, emptied []string
 		for _, action := range objects.Actions() {
 			if deletion, ok := action.(clienttesting.DeleteAction); ok {
 				deleted = append(deleted, path.Join(deletion.GetNamespace(), deletion.GetName()))
+			} else if action.GetVerb() == "delete-collection" {
+				emptied = append(emptied, path.Join(action.GetNamespace(), action.GetResource().Resource))
 			}
 		}
 		g.Expect(deleted).To(ConsistOf("probe-conformance-ours", "shared/ours"))
+		g.Expect(emptied).To(HaveEach("probe-conformance-ours/events"))
 		g.Expect(requests).To(ConsistOf("DELETE /api/v1/namespaces/probe-conformance-ours/pods " + target.RunLabel + "=ours"))
 	})
 }
