@@ -73,8 +73,11 @@ func (h *hunter) judge(s Scenario, record timeline.Record, doubt error) (first [
 		}
 	}
 	for _, f := range h.findings {
-		if slices.ContainsFunc(violations, f.includes) {
-			f.scenarios++
+		if !slices.ContainsFunc(violations, f.includes) {
+			continue
+		}
+		if f.scenarios++; len(s.Encode()) < len(f.scenario.Encode()) {
+			f.scenario, f.record = s, record
 		}
 	}
 	return first

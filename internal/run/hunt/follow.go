@@ -50,6 +50,7 @@ func (h *hunter) try(ctx context.Context, f *finding, s Scenario) (timeline.Reco
 }
 
 // shortened ends a finding's scenario soon after it has shown, which is as long as a try that shows nothing then takes.
+// It keeps only the last restart before that: tries share their restarts, so none could tell which it needs.
 func (f *finding) shortened() Scenario {
 	// Each probe has a phase of its own.
 	const margin = 6
@@ -57,7 +58,16 @@ func (f *finding) shortened() Scenario {
 	shown := sort.Search(f.scenario.Seconds, func(second int) bool {
 		return f.isIn(f.record.Until(launched.Add(time.Duration(second)*time.Second), 0))
 	})
-	return f.scenario.with(func(s *Scenario) { s.Seconds = min(s.Seconds, shown+margin) })
+	return f.scenario.with(func(s *Scenario) {
+		var last Event
+		for _, e := range s.Events {
+			if e.Action.onNode() && e.At <= shown {
+				last = e
+			}
+		}
+		s.Seconds = min(s.Seconds, shown+margin)
+		s.Events = slices.DeleteFunc(s.Events, func(e Event) bool { return e.Action.onNode() && e != last })
+	})
 }
 
 // rate replays a candidate, which becomes the finding's scenario if it shows it more often than any before.

@@ -40,7 +40,7 @@ func Generate(seed uint64, number int, minor uint) Scenario {
 	for range g.IntN(5) {
 		s.Events = append(s.Events, g.event(s))
 	}
-	if g.sometimes(8) {
+	if g.sometimes(10) {
 		// A kubelet treats a container as one from before its restart only if it is over 10 s old.
 		s.Seconds = max(s.Seconds, 24)
 		s.Events = append(s.Events, Event{At: pick(g, 5, 12, 14), Action: pick(g, RestartKubelet, RestartKubelet, RestartKubelet, RestartRuntime)})

@@ -38,7 +38,9 @@ func TestShrinkingKeepsOnlyWhatMatters(t *testing.T) {
 		s := anyScenario(t, 34)
 		s.container("c0").Probes = []Probe{{Role: wire.Liveness, Handler: wire.Exec, Delay: 3, Answers: []Answer{Pass, Fail}}}
 		crash := Event{At: 9, Action: Crash, Container: "c0"}
-		s = s.with(func(s *Scenario) { s.Events = append(slices.DeleteFunc(s.Events, func(e Event) bool { return e == crash }), crash) })
+		s = s.with(func(s *Scenario) {
+			s.Events = append(slices.DeleteFunc(s.Events, func(e Event) bool { return e == crash }), crash)
+		})
 
 		small := shrink(s, func(s Scenario) bool {
 			c := s.container("c0")

@@ -4,11 +4,9 @@ import (
 	"slices"
 	"time"
 
+	"probe-conformance/internal/judge/model"
 	"probe-conformance/internal/judge/timeline"
 )
-
-// A restart touches every pod of its node, so another one waits until those have had time to show its effect.
-const restartsApart = 12 * time.Second
 
 type restart struct {
 	at     time.Time
@@ -26,10 +24,11 @@ func (p *player) sinceRestart() time.Duration {
 	return time.Since(last.at)
 }
 
+// claimRestart refuses one while the node is getting over the last, whose effect its pods have yet to show.
 func (p *player) claimRestart(action Action) bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if n := len(p.restarts); n > 0 && time.Since(p.restarts[n-1].at) < restartsApart {
+	if n := len(p.restarts); n > 0 && time.Since(p.restarts[n-1].at) < model.Recovery {
 		return false
 	}
 	p.restarts = append(p.restarts, restart{time.Now(), action})
@@ -53,6 +52,7 @@ func (p *player) asPlayed(s Scenario, record timeline.Record) Scenario {
 		}
 	}
 	slices.SortStableFunc(s.Events, func(a, b Event) int { return a.At - b.At })
+	s.Events = slices.Compact(s.Events)
 	return s
 }
 

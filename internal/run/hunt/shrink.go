@@ -12,7 +12,7 @@ type edit func(*Scenario)
 
 // shrink looks for a simpler scenario that still shows a violation. The largest parts go first, which leaves fewer to try.
 func shrink(s Scenario, shows func(Scenario) bool) Scenario {
-	for _, stage := range []func(Scenario) []edit{fewerContainers, fewerParts, simplifications} {
+	for _, stage := range []func(Scenario) []edit{fewerContainers, fewerParts, simplifications, sooner} {
 		s = apply(s, slices.DeleteFunc(stage(s), func(e edit) bool { return s.with(e).equal(s) }), shows)
 	}
 	return s
@@ -121,7 +121,11 @@ func simplifications(s Scenario) []edit {
 				inProbe(c.Name, p.Role, func(p *Probe) { p.Answers, p.AfterRestart = lastOf(p.Answers), lastOf(p.AfterRestart) }))
 		}
 	}
-	// A busy node is late in all that it does, so an idle one may need an event sooner.
+	return edits
+}
+
+// sooner halves the wait for each event. A busy node is late in all that it does, so an idle one may need that.
+func sooner(s Scenario) (edits []edit) {
 	for _, event := range s.Events {
 		edits = append(edits, func(s *Scenario) {
 			if i := slices.Index(s.Events, event); i >= 0 {
