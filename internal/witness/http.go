@@ -62,6 +62,9 @@ func (s *Server) probeHandler(l Listener) http.HandlerFunc {
 
 func reply(w http.ResponseWriter, r *http.Request, answer wire.Answer) {
 	switch {
+	case answer.DelayMillis > 0 && r.Context().Err() != nil:
+		// A caller that is leaving may still read an answer, and would take it for one that came in time.
+		panic(http.ErrAbortHandler)
 	case answer.Location != "":
 		host := strings.TrimSuffix(r.Host, ":"+(&url.URL{Host: r.Host}).Port())
 		redirect(w, strings.ReplaceAll(answer.Location, "{host}", host))
@@ -71,6 +74,7 @@ func reply(w http.ResponseWriter, r *http.Request, answer wire.Answer) {
 		w.WriteHeader(httpStatus(answer))
 		_ = http.NewResponseController(w).Flush()
 		<-r.Context().Done()
+		panic(http.ErrAbortHandler)
 	default:
 		w.WriteHeader(httpStatus(answer))
 		_, _ = io.WriteString(w, output(answer))

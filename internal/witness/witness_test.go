@@ -1,6 +1,7 @@
 package witness
 
 import (
+	"bufio"
 	"bytes"
 	"context"
 	"crypto/tls"
@@ -9,6 +10,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
@@ -156,6 +158,25 @@ func TestACallerThatLeavesIsJournalled(t *testing.T) {
 
 	b.Expect(conn.Close()).To(Succeed())
 	b.Eventually(b.entries).Within(time.Minute).WithArguments(wire.Abandoned).Should(HaveLen(1))
+}
+
+// A kubelet that gives up on an HTTPS probe says so before it stops reading, and takes an answer that comes in between.
+func TestACallerThatIsLeavingGetsNoWholeAnswer(t *testing.T) {
+	for _, answer := range []wire.Answer{{DelayMillis: 60000}, {StallBody: true}} {
+		b := start(t, configFor(t, wire.Liveness, wire.HTTP, answer))
+		conn, err := net.DialTCP("tcp", nil, net.TCPAddrFromAddrPort(netip.MustParseAddrPort(b.address())))
+		b.Expect(err).NotTo(HaveOccurred())
+		fmt.Fprint(conn, "GET / HTTP/1.1\r\nHost: pod\r\n\r\n")
+		b.Expect(conn.CloseWrite()).To(Succeed())
+
+		response, err := http.ReadResponse(bufio.NewReader(conn), nil)
+		if err == nil {
+			_, err = io.ReadAll(response.Body)
+			_ = response.Body.Close()
+		}
+		b.Expect(err).To(MatchError(io.ErrUnexpectedEOF), "%v", answer)
+		b.Expect(conn.Close()).To(Succeed())
+	}
 }
 
 func TestAFailingTCPPortIsClosed(t *testing.T) {
