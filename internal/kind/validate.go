@@ -10,6 +10,8 @@ import (
 	"k8s.io/apimachinery/pkg/util/validation"
 	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
 	"sigs.k8s.io/yaml"
+
+	"probe-conformance/internal/report"
 )
 
 // validate finds the bad values that kind would refuse only once the engine and the node image are at hand. Its own check is not exported.
@@ -31,11 +33,9 @@ func validate(config *v1alpha4.Cluster) error {
 	return cmp.Or(errs...)
 }
 
+// oneOf takes an empty value too, for the default.
 func oneOf[Word ~string](field string, value Word, allowed ...Word) error {
-	if value != "" && !slices.Contains(allowed, value) {
-		return fmt.Errorf("%s is %.40q, and must be one of %q", field, value, allowed)
-	}
-	return nil
+	return report.OneOf(field, cmp.Or(value, allowed[0]), allowed...)
 }
 
 // port takes 0 and -1, which have kind or the engine choose.

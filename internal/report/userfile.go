@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 
 	yamlv3 "go.yaml.in/yaml/v3"
@@ -53,6 +54,14 @@ func DecodeYAML(content []byte, document *yamlv3.Node) error {
 			return fmt.Errorf("line %d: a second document begins, and only one is read", next.Line)
 		}
 	}
+}
+
+// OneOf refuses a word that a field does not allow.
+func OneOf[Word ~string](field string, value Word, allowed ...Word) error {
+	if slices.Contains(allowed, value) {
+		return nil
+	}
+	return fmt.Errorf("%s is %.40q, and must be one of %q", field, value, allowed)
 }
 
 func readBounded(path string, limit int64) ([]byte, error) {

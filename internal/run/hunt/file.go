@@ -49,13 +49,6 @@ func (s Scenario) Encode() []byte {
 
 func (s Scenario) equal(other Scenario) bool { return bytes.Equal(s.Encode(), other.Encode()) }
 
-func oneOf[Word ~string](field string, value Word, allowed ...Word) error {
-	if slices.Contains(allowed, value) {
-		return nil
-	}
-	return fmt.Errorf("%s is %q, and must be one of %q", field, value, allowed)
-}
-
 func between[Number int | int32 | int64](field string, value, least, most Number) error {
 	if value < least || value > most {
 		return fmt.Errorf("%s is %d, and must be from %d to %d", field, value, least, most)
@@ -73,8 +66,8 @@ func refuse(wrong bool, why string) error {
 func (s Scenario) validate() error {
 	err := cmp.Or(
 		between("seconds", s.Seconds, 1, mostSeconds), between("gracePeriod", s.GracePeriod, 0, mostSeconds),
-		oneOf("restartPolicy", cmp.Or(s.RestartPolicy, corev1.RestartPolicyAlways), corev1.RestartPolicyAlways, corev1.RestartPolicyOnFailure, corev1.RestartPolicyNever),
-		oneOf("service", cmp.Or(s.Service, PlainService), PlainService, PublishingUnready),
+		report.OneOf("restartPolicy", cmp.Or(s.RestartPolicy, corev1.RestartPolicyAlways), corev1.RestartPolicyAlways, corev1.RestartPolicyOnFailure, corev1.RestartPolicyNever),
+		report.OneOf("service", cmp.Or(s.Service, PlainService), PlainService, PublishingUnready),
 		between("the number of containers", len(s.Containers), 1, mostContainers),
 		refuse(!slices.ContainsFunc(s.Containers, Container.ordinary), "one of the containers must not be a sidecar or an init container"),
 	)
@@ -87,7 +80,7 @@ func (s Scenario) validate() error {
 		c := s.container(e.Container)
 		if problem := cmp.Or(
 			between("at", e.At, 0, s.Seconds),
-			oneOf("action", e.Action, Crash, Complete, StartPassing, StartFailing, UpdateImage, OpenGate, CloseGate, Annotate, Delete, RestartKubelet, RestartRuntime),
+			report.OneOf("action", e.Action, Crash, Complete, StartPassing, StartFailing, UpdateImage, OpenGate, CloseGate, Annotate, Delete, RestartKubelet, RestartRuntime),
 			refuse(e.Action.onGate() && !s.ReadinessGate, "action needs readinessGate: true"),
 			refuse(e.Action.onContainer() && c == nil, "container must name one of the containers"),
 			refuse(e.Action.onProbe() && c != nil && c.probe(e.Role) == nil, "role must name one of that container's probes"),
@@ -116,7 +109,7 @@ func (c Container) validate() error {
 func (p Probe) validate() error {
 	overHTTP := p.Handler == wire.HTTP || p.Handler == wire.HTTPS
 	err := cmp.Or(
-		oneOf("role", p.Role, fixtures.ProbeRoles...), oneOf("handler", p.Handler, wire.HTTP, wire.HTTPS, wire.TCP, wire.GRPC, wire.Exec),
+		report.OneOf("role", p.Role, fixtures.ProbeRoles...), report.OneOf("handler", p.Handler, wire.HTTP, wire.HTTPS, wire.TCP, wire.GRPC, wire.Exec),
 		between("delay", p.Delay, 0, mostSeconds), between("period", p.Period, 0, mostSeconds), between("timeout", p.Timeout, 0, mostSeconds),
 		between("successThreshold", p.SuccessThreshold, 0, mostSeconds), between("failureThreshold", p.FailureThreshold, 0, mostSeconds),
 		between("gracePeriod", p.GracePeriod, 0, mostSeconds),
@@ -128,7 +121,7 @@ func (p Probe) validate() error {
 		refuse(p.Handler == wire.TCP && (len(p.Answers) > 1 || len(p.AfterRestart) > 1), "answers can hold only one for tcp; change it with events"),
 	)
 	for _, answer := range slices.Concat(p.Answers, p.AfterRestart) {
-		err = cmp.Or(err, oneOf("answers", answer, Pass, Fail, Slow, Hang))
+		err = cmp.Or(err, report.OneOf("answers", answer, Pass, Fail, Slow, Hang))
 	}
 	return err
 }

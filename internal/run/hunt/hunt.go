@@ -121,10 +121,13 @@ func (h *hunter) hunt(ctx context.Context, seed uint64, duration time.Duration, 
 		}
 	})
 	done()
-	startRate := (startsBefore + h.startRate(ctx)) / 2
+	if startRate := (startsBefore + h.startRate(ctx)) / 2; ctx.Err() == nil {
+		h.Note("With seed %d, %s were judged in %v: %.0f were begun a minute, where the cluster starts %.0f plain pods a minute.",
+			seed, report.Count(h.judged, "scenario"), duration, rate, startRate)
+	} else {
+		h.Note("With seed %d, %s were judged before the hunt was stopped.", seed, report.Count(h.judged, "scenario"))
+	}
 	h.follow(ctx)
-	h.Note("With seed %d, %s were judged in %v: %.0f were begun a minute, where the cluster starts %.0f plain pods a minute.",
-		seed, report.Count(h.judged, "scenario"), duration, rate, startRate)
 }
 
 // startRate is how many pods with one container and no probe the cluster starts in a minute, when each is deleted as soon as it runs.
