@@ -31,7 +31,7 @@ func (h *hunter) follow(ctx context.Context) {
 				return err == nil && f.isIn(record)
 			})
 			// Shrinking can lose a race, so the scenario that did show it has a turn too.
-			for _, candidate := range slices.CompactFunc([]Scenario{small, f.scenario}, Scenario.equal) {
+			for _, candidate := range slices.CompactFunc([]Scenario{small, small.with(sooner), f.scenario}, Scenario.equal) {
 				if 2*f.shown < replays {
 					h.rate(ctx, f, candidate)
 				}

@@ -12,7 +12,7 @@ type edit func(*Scenario)
 
 // shrink looks for a simpler scenario that still shows a violation. The largest parts go first, which leaves fewer to try.
 func shrink(s Scenario, shows func(Scenario) bool) Scenario {
-	for _, stage := range []func(Scenario) []edit{fewerContainers, fewerParts, simplifications, sooner} {
+	for _, stage := range []func(Scenario) []edit{fewerContainers, fewerParts, simplifications} {
 		s = apply(s, slices.DeleteFunc(stage(s), func(e edit) bool { return s.with(e).equal(s) }), shows)
 	}
 	return s
@@ -125,13 +125,8 @@ func simplifications(s Scenario) []edit {
 }
 
 // sooner halves the wait for each event. A busy node is late in all that it does, so an idle one may need that.
-func sooner(s Scenario) (edits []edit) {
-	for _, event := range s.Events {
-		edits = append(edits, func(s *Scenario) {
-			if i := slices.Index(s.Events, event); i >= 0 {
-				s.Events[i].At /= 2
-			}
-		})
+func sooner(s *Scenario) {
+	for i := range s.Events {
+		s.Events[i].At /= 2
 	}
-	return edits
 }
