@@ -3,6 +3,7 @@ package sweep
 import (
 	"context"
 	"fmt"
+	"hash/crc32"
 	"maps"
 	"math/rand/v2"
 	"net"
@@ -38,7 +39,8 @@ type simulation struct {
 	refused      map[string]string
 
 	mu                    sync.Mutex
-	random                *rand.Rand
+	seed                  uint64
+	randoms               map[packet]*rand.Rand
 	pods, tries, requests int
 }
 
@@ -55,7 +57,7 @@ func nodeName(i int) string { return fmt.Sprintf("n%d", i) }
 
 // sweep must be called in a synctest bubble.
 func (s *simulation) sweep(t rapid.TB, count int, seed uint64) Findings {
-	s.random = rand.New(rand.NewPCG(seed, 0))
+	s.seed, s.randoms = seed, map[packet]*rand.Rand{}
 	sweep := &Sweep{Target: &target.Target{RunID: "sim"}, MaxPods: MaxPods, Patience: 1, LowPort: true, Disturbances: s.disturbances, Refused: s.refused}
 	sweep.open = func(string) (cluster, error) {
 		return &simulatedBatch{simulation: s, running: map[string]*simulatedPod{}}, nil
@@ -133,7 +135,7 @@ func (b *simulatedBatch) probe(p *simulatedPod, container string) (arrived bool)
 	for _, role := range probedRoles {
 		b.tries++
 		entry := wire.Entry{Kind: wire.Requested, Role: role, Time: at}
-		if b.probeLoss == nil || b.random.Float64() >= b.probeLoss(p.node, wire.Protocol(container)) {
+		if b.probeLoss == nil || b.draw(packet{from: p.node, port: container}) >= b.probeLoss(p.node, wire.Protocol(container)) {
 			arrived = true
 		} else if entry.Kind = wire.Idle; len(p.events) < 25 { // the kubelet's limit
 			p.events = append(p.events, corev1.Event{
@@ -191,7 +193,7 @@ func (b *simulatedBatch) Measure(_ context.Context, pod string, _ int, all []wir
 			answer, to := host, replicaNode
 			switch {
 			case series.Protocol == wire.DNS && host == "":
-				answer, tally.TTL = b.backend(time.Since(b.swapped) < b.cached || b.stale != "" && b.random.IntN(2) == 0), int(b.cached.Seconds())
+				answer, tally.TTL = b.backend(time.Since(b.swapped) < b.cached || b.stale != "" && b.draw(packet{from: from, protocol: wire.DNS}) < 0.5), int(b.cached.Seconds())
 			case series.Protocol == wire.DNS:
 				answer = b.backend(host == b.stale) + ".names:8100"
 			case host == "service":
@@ -212,7 +214,16 @@ func (b *simulatedBatch) Measure(_ context.Context, pod string, _ int, all []wir
 }
 
 func (b *simulatedBatch) lost(from, to string, protocol wire.Protocol, port string, size int) bool {
-	return b.loss != nil && from != to && b.random.Float64() < b.loss(packet{from, to, protocol, port, min(size, simulatedMTU)})
+	p := packet{from, to, protocol, port, min(size, simulatedMTU)}
+	return b.loss != nil && from != to && b.draw(p) < b.loss(p)
+}
+
+// draw has a sequence for each kind of packet, so that the seed decides what is lost, and the order of goroutines does not.
+func (s *simulation) draw(p packet) float64 {
+	if s.randoms[p] == nil {
+		s.randoms[p] = rand.New(rand.NewPCG(s.seed, uint64(crc32.ChecksumIEEE(fmt.Append(nil, p)))))
+	}
+	return s.randoms[p].Float64()
 }
 
 func (*simulatedBatch) FullName(name string) string   { return name }

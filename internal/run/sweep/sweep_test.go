@@ -2,6 +2,7 @@ package sweep
 
 import (
 	"encoding/json"
+	"fmt"
 	"runtime"
 	"slices"
 	"testing"
@@ -54,7 +55,7 @@ func TestASimulatedFaultIsLaidToItsCulpritAlone(t *testing.T) {
 	}{
 		"none":                   {&simulation{}, nil, ""},
 		"a cache within its 30s": {&simulation{cached: 30 * time.Second}, nil, ""},
-		"some probes":            {&simulation{probeLoss: networkProbes(0.4, "n1")}, []string{"n1/probe-loss"}, "loses about [345]. ?% of its probes"},
+		"some probes":            {&simulation{probeLoss: networkProbes(0.4, "n1")}, []string{"n1/probe-loss"}, `loses about \d+% of its probes`},
 		"all probes":             {&simulation{probeLoss: networkProbes(1, "n0")}, []string{"n0/probe-loss"}, "loses all of its probes"},
 		"one handler": {&simulation{probeLoss: func(node string, handler wire.Protocol) float64 {
 			return chance(node == "n1" && handler == wire.GRPC, 1)
@@ -93,6 +94,22 @@ func TestASimulatedFaultIsLaidToItsCulpritAlone(t *testing.T) {
 			}
 		}
 	}
+}
+
+// One sweep has about a hundred probes, and so its estimate varies by some five points. It leaves out a loss that it cannot be sure of, at either end of a journal.
+func TestTheEstimateOfProbeLossIsCloseOverManySweeps(t *testing.T) {
+	const sweeps = 20
+	sum := 0
+	for seed := range uint64(sweeps) {
+		synctest.Test(t, func(t *testing.T) {
+			text := (&simulation{probeLoss: networkProbes(0.4, "n1")}).sweep(t, 3, seed).Sweep.Faults[0].Text
+			var percent int
+			_, err := fmt.Sscanf(text, "this node loses about %d%%", &percent)
+			NewWithT(t).Expect(err).NotTo(HaveOccurred())
+			sum += percent
+		})
+	}
+	NewWithT(t).Expect(sum / sweeps).To(BeNumerically("~", 40, 7))
 }
 
 func TestNoLossyNodeIsCalledHealthyAndNoOtherBroken(t *testing.T) {
