@@ -22,12 +22,20 @@ import (
 // finding is the violations of one kind: those of one known bug, or else those of one rule with one symptom.
 type finding struct {
 	violation report.Violation
-	// scenario is the one that shows it best, and record its history.
-	scenario Scenario
-	record   timeline.Record
+	// example is the one that shows it best, and examples are the smallest that did in the hunt.
+	example
+	examples []example
 	// scenarios counts those that showed it. shown and replayed give the rate of the best.
 	scenarios, shown, replayed int
 }
+
+// example is a scenario that showed a finding, and its history.
+type example struct {
+	scenario Scenario
+	record   timeline.Record
+}
+
+const mostExamples = 8
 
 func (f *finding) includes(v report.Violation) bool {
 	if f.violation.Bug != nil || v.Bug != nil {
@@ -68,7 +76,7 @@ func (h *hunter) judge(s Scenario, record timeline.Record, doubt error) (first [
 	violations, _ := judge.Violations(record)
 	for _, v := range violations {
 		if !slices.ContainsFunc(h.findings, func(f *finding) bool { return f.includes(v) }) {
-			first = append(first, &finding{violation: v, scenario: s, record: record})
+			first = append(first, &finding{violation: v, example: example{s, record}})
 			h.findings = append(h.findings, first[len(first)-1])
 		}
 	}
@@ -76,9 +84,10 @@ func (h *hunter) judge(s Scenario, record timeline.Record, doubt error) (first [
 		if !slices.ContainsFunc(violations, f.includes) {
 			continue
 		}
-		if f.scenarios++; len(s.Encode()) < len(f.scenario.Encode()) {
-			f.scenario, f.record = s, record
-		}
+		f.scenarios++
+		f.examples = append(f.examples, example{s, record})
+		slices.SortStableFunc(f.examples, func(a, b example) int { return len(a.scenario.Encode()) - len(b.scenario.Encode()) })
+		f.examples = f.examples[:min(len(f.examples), mostExamples)]
 	}
 	return first
 }

@@ -22,14 +22,22 @@ func (h *hunter) follow(ctx context.Context) {
 	var restarting sync.Mutex
 	for _, f := range h.findings {
 		following.Go(func() {
-			if f.scenario = h.player.asPlayed(f.scenario, f.record); f.scenario.disturbsNode() {
+			var played []Scenario
+			for _, e := range f.examples {
+				played = append(played, h.player.asPlayed(e.scenario, e.record))
+			}
+			if slices.ContainsFunc(played, Scenario.disturbsNode) {
 				restarting.Lock()
 				defer restarting.Unlock()
 			}
-			small := shrink(f.shortened(), func(s Scenario) bool {
+			shows := func(s Scenario) bool {
 				record, err := h.try(ctx, f, s)
 				return err == nil && f.isIn(record)
-			})
+			}
+			// The smallest may have shown it only because the node was busy.
+			i := max(0, slices.Index(tryAll(played, shows), true))
+			f.example = example{played[i], f.examples[i].record}
+			small := shrink(f.shortened(), shows)
 			// Shrinking can lose a race, so the scenario that did show it has a turn too.
 			for _, candidate := range slices.CompactFunc([]Scenario{small, small.with(sooner), f.scenario}, Scenario.equal) {
 				if 2*f.shown < replays {
