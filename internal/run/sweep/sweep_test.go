@@ -55,7 +55,7 @@ func TestASimulatedFaultIsLaidToItsCulpritAlone(t *testing.T) {
 	}{
 		"none":                   {&simulation{}, nil, ""},
 		"a cache within its 30s": {&simulation{cached: 30 * time.Second}, nil, ""},
-		"some probes":            {&simulation{probeLoss: networkProbes(0.4, "n1")}, []string{"n1/probe-loss"}, `loses about \d+% of its probes`},
+		"some probes":            {&simulation{probeLoss: networkProbes(0.4, "n1")}, []string{"n1/probe-loss"}, "loses about (25|[345].)% of its probes"},
 		"all probes":             {&simulation{probeLoss: networkProbes(1, "n0")}, []string{"n0/probe-loss"}, "loses all of its probes"},
 		"one handler": {&simulation{probeLoss: func(node string, handler wire.Protocol) float64 {
 			return chance(node == "n1" && handler == wire.GRPC, 1)
