@@ -52,11 +52,19 @@ func (b *boot) checkStarted() {
 	}
 	// To withdraw a start that had no cause is no fault of its own.
 	earned := b.reportedStarted.Add(b.lead()).After(b.mayStart())
+	cause, _ := startup.first(func(a attempt) bool { return a.mayPass })
+
 	for _, s := range b.running() {
 		started.observe(s.at, s.HasStarted())
 		// A status that was made before the probe passed may overwrite the one that says so, for a moment.
 		if earned && !s.HasStarted() && s.at.Sub(b.reportedStarted) > b.ofSignal().excused && s.at.Add(b.lead()).Before(earliest(loose, b.stopping(), b.last)) {
-			b.test(Started).on(b.moment(report.LaneStarted, s.at)).never(true, "became-not-started", "was reported as not started, after it had started")
+			if t := b.test(Started); cause.late {
+				t.on(append(b.moments(*cause.entry), b.moment(report.LaneStarted, s.at))...).never(true, "became-started",
+					"was reported started by a probe that was meant for the container before, and then as not started")
+			} else {
+				t.on(b.moment(report.LaneStarted, s.at)).never(true, "became-not-started", "was reported as not started, after it had started")
+			}
+
 		}
 	}
 	b.follows(startup, Started, started, report.LaneStarted, [2]string{"not started", "started"}, false)
