@@ -17,6 +17,7 @@ import (
 
 	"github.com/go-logr/logr"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/kubernetes"
 	_ "k8s.io/client-go/plugin/pkg/client/auth/oidc" // as kubectl has it
@@ -101,6 +102,8 @@ func NewConnection(config *rest.Config) (*Connection, error) {
 
 func (c *Connection) open(config *rest.Config) (err error) {
 	config.QPS, config.Burst, config.WarningHandler = requestsPerSecond, 2*requestsPerSecond, rest.NoWarnings{}
+	// Watches are otherwise sent as JSON, which costs both ends several times as much.
+	config.ContentType = runtime.ContentTypeProtobuf
 	c.Server, c.Config = withoutCredentials(config.Host), config
 	c.Client, err = kubernetes.NewForConfig(config)
 	return err
