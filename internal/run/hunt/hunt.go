@@ -109,7 +109,8 @@ func never(timeline.Record) bool { return false }
 
 func (h *hunter) hunt(ctx context.Context, seed uint64, duration time.Duration, minor uint) {
 	// A shared machine's speed drifts, so this is measured on both sides of the hunt.
-	startsBefore := h.startRate(ctx)
+	sample := min(max(duration/20, 15*time.Second), time.Minute)
+	startsBefore := h.startRate(ctx, sample)
 	done := h.Console.Wait("Playing scenarios")
 	var numbers atomic.Int64
 	rate := h.player.keepBusy(ctx, 0, duration, func() {
@@ -121,7 +122,7 @@ func (h *hunter) hunt(ctx context.Context, seed uint64, duration time.Duration, 
 		}
 	})
 	done()
-	if startRate := (startsBefore + h.startRate(ctx)) / 2; ctx.Err() == nil {
+	if startRate := (startsBefore + h.startRate(ctx, sample)) / 2; ctx.Err() == nil {
 		h.Note("With seed %d, %s were judged in %v: %.0f were begun a minute, where the cluster starts %.0f plain pods a minute.",
 			seed, report.Count(h.judged, "scenario"), duration, rate, startRate)
 	} else {
@@ -131,9 +132,9 @@ func (h *hunter) hunt(ctx context.Context, seed uint64, duration time.Duration, 
 }
 
 // startRate is how many pods with one container and no probe the cluster starts in a minute, when each is deleted as soon as it runs.
-func (h *hunter) startRate(ctx context.Context) float64 {
+func (h *hunter) startRate(ctx context.Context, sample time.Duration) float64 {
 	// So many at once keep the node busy. The first to start have no deletions beside them, and are not counted.
-	const atOnce, warmUp, sample = 10, 5 * time.Second, 15 * time.Second
+	const atOnce, warmUp = 10, 5 * time.Second
 	defer h.Console.Wait("Measuring how fast the cluster starts pods")()
 	plain := newPlayer(h.player.config, h.player.target, atOnce, atOnce)
 	return plain.keepBusy(ctx, warmUp, sample, func() {

@@ -4,10 +4,12 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	. "github.com/onsi/gomega"
 	"pgregory.net/rapid"
 
+	"probe-conformance/internal/judge/timeline"
 	"probe-conformance/internal/witness/wire"
 	_ "probe-conformance/tools/seeded"
 )
@@ -80,4 +82,18 @@ func TestAScenarioIsRefusedOnAReleaseThatLacksItsFeatures(t *testing.T) {
 	g := NewWithT(t)
 	g.Expect(playable(s, "1.24.3")).To(MatchError(ContainSubstring("replay it on 1.29 or newer")))
 	g.Expect(playable(s, "v1.29")).To(Succeed())
+}
+
+func TestAScenarioIsGivenTheRestartsThatItsPodMet(t *testing.T) {
+	began := time.Now()
+	at := func(second time.Duration) time.Time { return began.Add(second * time.Second) }
+	p := &player{restarts: []restart{{at(-30), RestartKubelet}, {at(-5), RestartRuntime}, {at(12), RestartKubelet}, {at(40), RestartKubelet}}}
+	played := func(restarts ...time.Time) []Event {
+		journals := map[string]timeline.Journal{"c0": {Entries: []wire.Entry{{Time: at(2)}}}}
+		record := timeline.Record{Began: began, Ended: at(26), Restarts: restarts, Pods: []timeline.Pod{{Journals: journals}}}
+		return p.asPlayed(Scenario{Seconds: 24, Events: []Event{{At: 5, Action: RestartKubelet}}}, record).Events
+	}
+	g := NewWithT(t)
+	g.Expect(played(at(-5), at(12))).To(Equal([]Event{{At: 10, Action: RestartKubelet}}))
+	g.Expect(played(at(-5))).To(Equal([]Event{{At: 0, Action: RestartRuntime}}))
 }

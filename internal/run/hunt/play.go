@@ -1,6 +1,7 @@
 package hunt
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -73,7 +74,7 @@ func (p *player) play(ctx context.Context, s Scenario, enough func(timeline.Reco
 		return timeline.Record{}, ctx.Err()
 	}
 	defer func() { <-p.slots }()
-	options := observe.Options{Target: p.target, Namespace: p.target.Namespace, ID: "s" + rand.String(8), Patience: 1}
+	options := observe.Options{Target: p.target, Namespace: cmp.Or(p.target.PrivilegedNamespace, p.target.Namespace), ID: "s" + rand.String(8), Patience: 1}
 	session, err := observe.Open(p.config, options, func() {})
 	if err != nil {
 		return timeline.Record{}, err
@@ -147,6 +148,11 @@ func (r *round) launch(ctx context.Context) error {
 	pod := r.scenario.Pod()
 	r.Own(&pod.ObjectMeta)
 	r.target.Adapt(&pod.Spec, r.node)
+	if r.Namespace == r.target.PrivilegedNamespace {
+		// Compiling the filter is a third of what runc spends on a process, and the cluster is ours.
+		pod.Spec.SecurityContext.SeccompProfile = nil
+	}
+
 	r.Expect(&pod.ObjectMeta, &pod.Spec)
 	if _, err := observe.Create(ctx, r.Session, r.Client.CoreV1().Pods(r.Namespace), pod); err != nil {
 		return err

@@ -46,11 +46,15 @@ func (p *player) asPlayed(s Scenario, record timeline.Record) Scenario {
 	})
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	for _, r := range p.restarts {
-		if r.at.After(record.Began) && r.at.Before(record.Ended) {
-			s.Events = append(s.Events, Event{At: min(s.Seconds, max(0, int(r.at.Sub(launched).Seconds()))), Action: r.action})
-		}
+	met := slices.DeleteFunc(slices.Clone(p.restarts), func(r restart) bool { return !slices.ContainsFunc(record.Restarts, r.at.Equal) })
+	// One from just before the pod can only be played at its start, where it would displace the next.
+	if len(met) > 1 && met[0].at.Before(record.Began) {
+		met = met[1:]
 	}
+	for _, r := range met {
+		s.Events = append(s.Events, Event{At: min(s.Seconds, max(0, int(r.at.Sub(launched).Seconds()))), Action: r.action})
+	}
+
 	slices.SortStableFunc(s.Events, func(a, b Event) int { return a.At - b.At })
 	s.Events = slices.Compact(s.Events)
 	return s

@@ -118,7 +118,8 @@ func simplifications(s Scenario) []edit {
 				inProbe(c.Name, p.Role, func(p *Probe) { p.Delay, p.Timeout, p.SuccessThreshold = 0, 0, 0 }),
 				inProbe(c.Name, p.Role, func(p *Probe) { p.GracePeriod = 0 }),
 				inProbe(c.Name, p.Role, func(p *Probe) { p.Answers, p.AfterRestart = firstOf(p.Answers), firstOf(p.AfterRestart) }),
-				inProbe(c.Name, p.Role, func(p *Probe) { p.Answers, p.AfterRestart = lastOf(p.Answers), lastOf(p.AfterRestart) }))
+				inProbe(c.Name, p.Role, func(p *Probe) { p.Answers, p.AfterRestart = lastOf(p.Answers), lastOf(p.AfterRestart) }),
+				inProbe(c.Name, p.Role, func(p *Probe) { p.AfterRestart = nil }))
 		}
 	}
 	return edits
