@@ -181,7 +181,15 @@ func (r *prober) list() {
 			}
 		}
 	}
+	known := len(r.attempts)
 	fill(until)
+	// A history can end before the next container's journal has come, since only a status leads to it.
+	if r.next == nil && !r.exec && r.Latest().Container(r.spec.Name).Running() {
+		for i := known; i < len(r.attempts); i++ {
+			r.attempts[i].canPass = true
+		}
+	}
+
 }
 
 func (r *prober) arrival(entry *wire.Entry) attempt {
