@@ -47,6 +47,17 @@ func ReachNobody() SampleMatcher {
 	return onSamples("connections to reach no pod", "stale-traffic", nil, func(view timeline.ClientView) bool { return len(view.Answers) == 0 })
 }
 
+// GoUnanswered waits for some client to reach no pod. With no control, that shows only that ReachNobody is worth trying.
+func GoUnanswered() SampleMatcher {
+	nobody := ReachNobody()
+	return &Matcher[SampleView]{Want: nobody.Want, Check: func(v SampleView) Finding {
+		if samples := v.Series.Samples; len(samples) > 0 && slices.ContainsFunc(last(samples).Views, func(view timeline.ClientView) bool { return len(view.Answers) == 0 }) {
+			return holds
+		}
+		return nobody.Check(v)
+	}}
+}
+
 // BeRefused is ReachNobody, with connections refused rather than left hanging.
 // One refusal is enough, since a node rations the ICMP errors that carry them.
 func BeRefused() SampleMatcher {

@@ -62,6 +62,13 @@ func TestSampleMatchers(t *testing.T) {
 	}
 }
 
+func TestSilenceNeedsNoControlToBeWorthOne(t *testing.T) {
+	g := NewWithT(t)
+	g.Expect(GoUnanswered().Check(samples(1, "was;!timed out?")).Status).To(Equal(Holds))
+	g.Expect(GoUnanswered().Check(samples(SteadySamples, "was?;was,!timed out?")).Status).To(Equal(Overdue))
+	g.Expect(GoUnanswered().Check(samples(0, "")).Status).To(Equal(Unproven))
+}
+
 func TestAnAnswerThatComesAndGoesIsStale(t *testing.T) {
 	view := samples(0, "")
 	for range 6 {

@@ -30,13 +30,17 @@ func DeployUnderDefaultDeny(ctx context.Context, pod *corev1.Pod) (guarded, byst
 		ginkgo.Skip("needs the right to " + missing[0])
 	}
 	pod.Labels[guardedLabel] = "true"
-	guarded, bystander = DeployPair(ctx, pod, fixtures.Pod("bystander"))
+	guarded = Deploy(ctx, pod)
 	traffic := guarded.Traffic(ctx)
 	skipUnless(ctx, traffic, match.ReachOnly(guarded), "needs clients that reach a pod which no policy of the spec selects")
 
 	s.did("denying all traffic to and from pod %s", guarded.name)
 	s.createPolicy(ctx, "default-deny", networkingv1.NetworkPolicySpec{PolicyTypes: []networkingv1.PolicyType{networkingv1.PolicyTypeIngress, networkingv1.PolicyTypeEgress}})
-	skipUnless(ctx, traffic.ControlledBy(bystander.Traffic(ctx)), match.ReachNobody(), "needs a network that enforces NetworkPolicy")
+	const enforcing = "needs a network that enforces NetworkPolicy"
+	// Only silence needs a control, so a network that enforces nothing is spared the second pod.
+	skipUnless(ctx, traffic, match.GoUnanswered(), enforcing)
+	bystander = Deploy(ctx, fixtures.Pod("bystander"))
+	skipUnless(ctx, traffic.ControlledBy(bystander.Traffic(ctx)), match.ReachNobody(), enforcing)
 	return guarded, bystander
 }
 
