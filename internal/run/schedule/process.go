@@ -55,8 +55,9 @@ func runWorker(ctx context.Context, task assignment, hear func(harness.Update)) 
 	}
 	argv := slices.Concat(task.Setting.Target.Launcher, []string{self, WorkerCommand})
 	cmd := exec.CommandContext(ctx, argv[0], argv[1:]...)
-	// Dozens of these processes run at once, and each mostly waits: one core's scheduler and a tight heap are plenty.
-	cmd.Env = append(os.Environ(), "GOMAXPROCS=1", "GOGC=50")
+	// Dozens of these processes run at once, and each mostly waits: one core's scheduler is plenty.
+	// Their heaps are so small that collecting as often as usual would be a good part of their work.
+	cmd.Env = append(os.Environ(), "GOMAXPROCS=1", "GOGC=200")
 	// In a group of its own, a worker hears of Ctrl-C once, from us. A second signal would make Ginkgo skip the clean-up.
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(syscall.SIGTERM) }, cleanUpLimit
