@@ -29,14 +29,16 @@ func records(t testing.TB) (all []timeline.Record) {
 
 // A spec can end at any moment, and the streams that it follows need not be level.
 func TestNoBeginningOfARightHistoryIsRefused(t *testing.T) {
-	all := records(t)
-	rapid.Check(t, func(t *rapid.T) {
-		share, behind := rapid.Float64Range(0, 1).Draw(t, "share"), time.Duration(rapid.IntRange(0, 4000).Draw(t, "behind"))*time.Millisecond
-		for i := rapid.IntRange(0, 9).Draw(t, "first"); i < len(all); i += 10 {
-			end := all[i].Began.Add(time.Duration(share * float64(all[i].Ended.Sub(all[i].Began))))
-			NewWithT(t).Expect(refused(all[i].Until(end, behind))).To(BeEmpty(), "history %d", i+1)
+	// The moments at which an end misleads are brief, so all are tried.
+	const step = 400 * time.Millisecond
+	g := NewWithT(t)
+	for i, record := range records(t) {
+		for end := record.Began; end.Before(record.Ended); end = end.Add(step) {
+			for _, behind := range []time.Duration{0, 1500 * time.Millisecond, 4 * time.Second} {
+				g.Expect(refused(record.Until(end, behind))).To(BeEmpty(), "history %d after %v, with its journals %v behind", i+1, end.Sub(record.Began), behind)
+			}
 		}
-	})
+	}
 }
 
 func TestOurClockNeedNotAgreeWithTheNodes(t *testing.T) {

@@ -7,6 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"probe-conformance/internal/judge/timeline"
 	"probe-conformance/internal/report"
 	"probe-conformance/internal/witness/wire"
 )
@@ -63,7 +64,13 @@ func (b *boot) mayMakeWay(later *boot) time.Time {
 	}
 }
 
-func (b *boot) completed() bool { return happened(b.exit) && b.exit.ExitCode == 0 }
+// completed goes by the status only while the end of the journal may be on its way.
+func (b *boot) completed() bool {
+	if end := b.termination(); !happened(b.exit) {
+		return b.next == nil && end != nil && end.ExitCode == 0
+	}
+	return b.exit.ExitCode == 0
+}
 
 // culprits are the probes that may have reached their failure threshold by the time that the container was stopped.
 func (b *boot) culprits() []*prober { return b.culpritsBy(b.stopping()) }
@@ -86,7 +93,15 @@ func (p *pod) endedByKubelet() bool {
 // podMayEnd is whether the whole pod may have been on its way out when the container was stopped.
 func (b *boot) podMayEnd() bool {
 	// Sidecars are stopped once no other container is left to run.
-	return b.deleted.Before(b.stopping().Add(b.ofReport().excused)) || b.endedByKubelet() || b.sidecar && !b.alwaysRestarts() && b.mayEnd.Before(b.stopping())
+	return b.deleted.Before(b.stopping().Add(b.ofReport().excused)) || b.endedByKubelet() || b.sidecar && !b.alwaysRestarts() && (b.mayEnd.Before(b.stopping()) || b.othersUnheard())
+}
+
+// othersUnheard is whether a history ends too soon to tell that a container with a fatal probe was not stopped along with this one.
+func (b *boot) othersUnheard() bool {
+	by := b.stopping().Add(max(b.lead(), b.ofRuntime().excused))
+	return slices.ContainsFunc(b.boots, func(other *boot) bool {
+		return !other.sidecar && !other.over() && other.last.Before(by) && len(other.culpritsBy(b.stopping())) > 0
+	})
 }
 
 func (p *pod) alwaysRestarts() bool {
@@ -199,10 +214,13 @@ func (b *boot) checkGracePeriod() {
 	if happened(b.exit) || !b.over() || b.sidecar && (b.podMayEnd() || b.outdated()) {
 		return
 	}
-	killed := endOfTime
-	if end := b.termination(); end != nil && !end.FinishedAt.IsZero() {
+	killed, end := endOfTime, b.termination()
+	if end != nil && int(end.ExitCode) != timeline.KilledExitCode && b.next == nil {
+		return // it exited by itself, and the end of its journal has yet to come
+	} else if end != nil && !end.FinishedAt.IsZero() {
 		killed = end.FinishedAt.Add(cut)
 	}
+
 	if b.next != nil {
 		killed = earliest(killed, b.last.Add(wire.BeatAfterTerm+b.jitter))
 	}

@@ -129,6 +129,10 @@ func (r *prober) count() {
 	}
 	// A status can arrive before the part of the journal that explains it.
 	if unknown := r.last.Add(r.lead() + time.Millisecond); !happened(r.exit) && r.next == nil {
+		// The container may have ended since, and cut a slow probe short.
+		for i := range r.attempts {
+			r.attempts[i].done = earliest(r.attempts[i].done, unknown)
+		}
 		r.attempts = append(r.attempts, attempt{at: unknown, done: unknown, mayPass: true, mayFail: true})
 	}
 }
@@ -184,7 +188,7 @@ func (r *prober) list() {
 	known := len(r.attempts)
 	fill(until)
 	// A history can end before the next container's journal has come, since only a status leads to it.
-	if r.next == nil && !r.exec && r.Latest().Container(r.spec.Name).Running() {
+	if !r.exec && r.Latest().Container(r.spec.Name).Running() && (r.next == nil || !r.next.over() && r.next.last.Before(until)) {
 		for i := known; i < len(r.attempts); i++ {
 			r.attempts[i].canPass = true
 		}

@@ -14,7 +14,13 @@ func (r Record) Until(end time.Time, behind time.Duration) Record {
 		kept := Pod{Name: pod.Name, Requested: pod.Requested, Gone: pod.Gone && pod.Latest().At.Before(end), Journals: map[string]Journal{}}
 		kept.States = slices.DeleteFunc(slices.Clone(pod.States), func(state PodState) bool { return state.At.After(end) })
 		for name, journal := range pod.Journals {
-			journal.Entries = slices.DeleteFunc(slices.Clone(journal.Entries), func(e wire.Entry) bool { return journal.At(e).Add(behind).After(end) })
+			// A container's log can be asked for only once a status has shown it.
+			shown := 0
+			for _, state := range kept.States {
+				shown = max(shown, state.Container(name).Boot())
+			}
+			journal.Entries = slices.DeleteFunc(slices.Clone(journal.Entries), func(e wire.Entry) bool { return e.Boot > shown || journal.At(e).Add(behind).After(end) })
+
 			if len(journal.Entries) > 0 {
 				kept.Journals[name] = journal
 			}
