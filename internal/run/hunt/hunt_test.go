@@ -86,7 +86,7 @@ func TestAScenarioIsRefusedOnAReleaseThatLacksItsFeatures(t *testing.T) {
 
 func TestAScenarioIsGivenTheRestartsThatItsPodMet(t *testing.T) {
 	began := time.Now()
-	at := func(second time.Duration) time.Time { return began.Add(second * time.Second) }
+	at := func(second int) time.Time { return began.Add(time.Duration(second) * time.Second) }
 	p := &player{restarts: []restart{{at(-30), RestartKubelet}, {at(-5), RestartRuntime}, {at(12), RestartKubelet}, {at(40), RestartKubelet}}}
 	played := func(restarts ...time.Time) []Event {
 		journals := map[string]timeline.Journal{"c0": {Entries: []wire.Entry{{Time: at(2)}}}}
