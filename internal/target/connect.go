@@ -12,6 +12,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -51,8 +52,7 @@ type Connection struct {
 
 // Connect reads the kubeconfig and makes no request. The redactor learns every credential that the client has or gets.
 func Connect(configFlags []string, redactor *redact.Redactor) (*Connection, error) {
-	// client-go would print its own view of errors that are returned anyway, unredacted.
-	klog.SetLogger(logr.Discard())
+	silenceClientGo()
 
 	flags, err := parseConfigFlags(configFlags)
 	if err != nil {
@@ -94,8 +94,12 @@ func Connect(configFlags []string, redactor *redact.Redactor) (*Connection, erro
 	return c, nil
 }
 
+// silenceClientGo keeps client-go from printing, unredacted, errors that are returned anyway, and the end of a watch that we have stopped.
+var silenceClientGo = sync.OnceFunc(func() { klog.SetLogger(logr.Discard()) })
+
 // NewConnection makes the client for a config, and no request.
 func NewConnection(config *rest.Config) (*Connection, error) {
+	silenceClientGo()
 	c := &Connection{}
 	return c, c.open(config)
 }
