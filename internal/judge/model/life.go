@@ -220,7 +220,6 @@ func (b *boot) checkGracePeriod() {
 	} else if end != nil && !end.FinishedAt.IsZero() {
 		killed = end.FinishedAt.Add(cut)
 	}
-
 	if b.next != nil {
 		killed = earliest(killed, b.last.Add(wire.BeatAfterTerm+b.jitter))
 	}

@@ -193,7 +193,6 @@ func (r *prober) list() {
 			r.attempts[i].canPass = true
 		}
 	}
-
 }
 
 func (r *prober) arrival(entry *wire.Entry) attempt {

@@ -53,7 +53,6 @@ func (b *boot) checkStarted() {
 	// To withdraw a start that had no cause is no fault of its own.
 	earned := b.reportedStarted.Add(b.lead()).After(b.mayStart())
 	cause, _ := startup.first(func(a attempt) bool { return a.mayPass })
-
 	for _, s := range b.running() {
 		started.observe(s.at, s.HasStarted())
 		// A status that was made before the probe passed may overwrite the one that says so, for a moment.
@@ -64,7 +63,6 @@ func (b *boot) checkStarted() {
 			} else {
 				t.on(b.moment(report.LaneStarted, s.at)).never(true, "became-not-started", "was reported as not started, after it had started")
 			}
-
 		}
 	}
 	b.follows(startup, Started, started, report.LaneStarted, [2]string{"not started", "started"}, false)

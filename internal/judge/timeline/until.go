@@ -20,7 +20,6 @@ func (r Record) Until(end time.Time, behind time.Duration) Record {
 				shown = max(shown, state.Container(name).Boot())
 			}
 			journal.Entries = slices.DeleteFunc(slices.Clone(journal.Entries), func(e wire.Entry) bool { return e.Boot > shown || journal.At(e).Add(behind).After(end) })
-
 			if len(journal.Entries) > 0 {
 				kept.Journals[name] = journal
 			}

@@ -152,7 +152,6 @@ func (r *round) launch(ctx context.Context) error {
 		// Compiling the filter is a third of what runc spends on a process, and the cluster is ours.
 		pod.Spec.SecurityContext.SeccompProfile = nil
 	}
-
 	r.Expect(&pod.ObjectMeta, &pod.Spec)
 	if _, err := observe.Create(ctx, r.Session, r.Client.CoreV1().Pods(r.Namespace), pod); err != nil {
 		return err

@@ -54,7 +54,6 @@ func (p *player) asPlayed(s Scenario, record timeline.Record) Scenario {
 	for _, r := range met {
 		s.Events = append(s.Events, Event{At: min(s.Seconds, max(0, int(r.at.Sub(launched).Seconds()))), Action: r.action})
 	}
-
 	slices.SortStableFunc(s.Events, func(a, b Event) int { return a.At - b.At })
 	s.Events = slices.Compact(s.Events)
 	return s

@@ -14,7 +14,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
@@ -64,7 +63,6 @@ func Open(config *rest.Config, options Options, onOutage func()) (*Session, erro
 	// --request-timeout would cut the watches and the logs short.
 	s.config.Timeout = 0
 	watched := rest.CopyConfig(s.config)
-
 	watched.Wrap(func(next http.RoundTripper) http.RoundTripper { return &outageDetector{next: next, session: s} })
 	connection, err := target.NewConnection(watched)
 	if err != nil {
