@@ -32,11 +32,18 @@ func (s *Session) followJournal(history *timeline.Pod, pod, container string) {
 			s.mu.Unlock()
 			return
 		}
-		if err == nil && !status.Running() {
+		if err == nil && (!status.Running() || s.hasExited(history, container, status.Boot())) {
 			finished = status.ContainerID
 		}
 		s.awaitChange(history, container, status.ContainerID)
 	}
+}
+
+func (s *Session) hasExited(history *timeline.Pod, container string, boot int) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	entries := history.Journals[container].Entries
+	return len(entries) > 0 && entries[len(entries)-1].Kind == wire.Exited && entries[len(entries)-1].Boot == boot
 }
 
 // awaitChange spares the kubelet requests for a log that has only just ended.
