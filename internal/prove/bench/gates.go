@@ -12,6 +12,7 @@ import (
 
 	"probe-conformance/internal/kind"
 	"probe-conformance/internal/kind/process"
+	"probe-conformance/internal/report"
 	"probe-conformance/internal/report/console"
 )
 
@@ -26,7 +27,7 @@ func compareGates(ctx context.Context, c *kind.Cluster, options Options, out *co
 	}
 	programs := [2]string{other, self}
 	for _, mode := range [][]string{{"gate", "--nodes-only"}, {"gate"}} {
-		var seconds, mebibytes [2]float64
+		var seconds, mebibytes, behaviours [2]float64
 		for i := range 2 * int(options.Runs) {
 			// Each goes first in every other pair, so that a machine which slows down favours neither.
 			which := (i + i/2) % 2
@@ -39,10 +40,20 @@ func compareGates(ctx context.Context, c *kind.Cluster, options Options, out *co
 			if err != nil {
 				return fmt.Errorf("%w: its report is in %s", err, dir)
 			}
-			seconds[which], mebibytes[which] = seconds[which]+took, mebibytes[which]+float64(peak.pss>>10)
-			out.Step("%s %s: %.1f s, %s", programs[which], strings.Join(mode, " "), took, peak)
+			r, err := report.Load(filepath.Join(dir, "report.json"))
+			if err != nil {
+				return err
+			}
+			judged := len(slices.DeleteFunc(r.Results, func(result report.Result) bool { return !result.Outcome.Judged() }))
+			seconds[which] += took
+			mebibytes[which] += float64(peak.pss >> 10)
+			behaviours[which] += float64(judged)
+			out.Step("%s %s: %.1f s for %s, %s", programs[which], strings.Join(mode, " "), took, report.Count(judged, "behaviour"), peak)
 		}
 		out.Target("%s takes %.2f times as long as the other build's, and %.2f times the memory.", strings.Join(mode, " "), seconds[1]/seconds[0], mebibytes[1]/mebibytes[0])
+		if behaviours[0] > 0 && behaviours[1] > 0 {
+			out.Target("For each behaviour that it judges, it takes %.2f times as long.", seconds[1]/behaviours[1]/(seconds[0]/behaviours[0]))
+		}
 	}
 	return nil
 }
