@@ -62,7 +62,7 @@ which is replayed to give its rate. Known bugs fail the run only under --strict.
 	flags.Uint64Var(&options.Seed, "seed", 0, "the `number` that decides the scenarios (default: a new one, which the report gives)")
 	flags.DurationVar(&options.Duration, "duration", 10*time.Minute, "how long to start new scenarios for")
 	flags.StringVar(&replay, "replay", "", "play the scenario in this `file` instead")
-	flags.IntVar(&options.Procs, "procs", 0, "how many scenarios may run at once (default: 30)")
+	flags.IntVar(&options.Procs, "procs", 0, "how many scenarios may run at once (default: 40)")
 	flags.BoolVar(&options.Strict, "strict", false, "fail on known Kubernetes bugs too")
 	flags.StringVar(&reportDir, "report-dir", "", "`folder` for the report and the scenario files (default: a new one under reports/)")
 	_ = cmd.MarkFlagDirname("report-dir")

@@ -18,26 +18,31 @@ type generator struct {
 }
 
 // Generate gives the same scenario for the same seed, number and release.
+// Most have one container and few events: a bug needs few parts to show, and each part costs the node.
 func Generate(seed uint64, number int, minor uint) Scenario {
 	g := generator{rand.New(rand.NewPCG(seed, uint64(number))), minor}
 	s := Scenario{
-		Seconds:       pick(g, 16, 20, 24, 32),
+		Seconds:       pick(g, 14, 16, 18, 26),
 		RestartPolicy: pick(g, "", "", "", corev1.RestartPolicyOnFailure, corev1.RestartPolicyNever, corev1.RestartPolicyNever),
 		GracePeriod:   pick[int64](g, 0, 4, 9, 14),
-		Service:       pick(g, "", "", PlainService, PlainService, PublishingUnready),
+		Service:       pick(g, "", "", "", "", "", PlainService, PlainService, PublishingUnready),
 		ReadinessGate: g.sometimes(8),
 	}
-	for i := range pick(g, 1, 1, 1, 1, 1, 2, 2, 3) {
+	containers := 1
+	if g.sometimes(5) {
+		containers = pick(g, 2, 2, 2, 3)
+	}
+	for i := range containers {
 		s.Containers = append(s.Containers, g.container(fmt.Sprint("c", i), i > 0 && g.sometimes(2) && minor >= sidecarsSince))
 	}
-	if g.sometimes(8) {
+	if g.sometimes(12) {
 		first := Container{Name: "init", Init: pick(g, 1, 3), IgnoresTerm: g.sometimes(3), TermExitCode: g.IntN(2)}
 		s.Containers = slices.Insert(s.Containers, g.IntN(len(s.Containers)+1), first)
 	}
 	if s.ReadinessGate {
 		s.Events = append(s.Events, Event{At: g.IntN(8), Action: OpenGate}, Event{At: g.IntN(s.Seconds), Action: pick(g, OpenGate, CloseGate)})
 	}
-	for range g.IntN(5) {
+	for range g.IntN(4) {
 		s.Events = append(s.Events, g.event(s))
 	}
 	if g.sometimes(10) {
@@ -73,6 +78,9 @@ func (g generator) probe(role wire.Role) Probe {
 	}
 	if p.Handler == wire.GRPC && g.minor < grpcSince {
 		p.Handler = wire.HTTP
+	}
+	if p.Handler == wire.Exec && g.sometimes(2) {
+		p.Period++ // each command costs the node a tenth of what a pod does
 	}
 	switch {
 	case role == wire.Startup && g.sometimes(3):

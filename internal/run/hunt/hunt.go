@@ -22,7 +22,7 @@ import (
 
 const (
 	// Scenarios mostly wait, but each has probes that cost the node something.
-	defaultProcs = 30
+	defaultProcs = 40
 	replays      = 5
 )
 

@@ -28,7 +28,7 @@ import (
 
 const (
 	// Starting a pod is most of what a scenario costs a node, and more at once would only make the others noisy.
-	mostLaunching  = 4
+	mostLaunching  = 5
 	launchPatience = time.Minute
 	pollInterval   = 200 * time.Millisecond
 )
@@ -90,11 +90,12 @@ func (p *player) play(ctx context.Context, s Scenario, enough func(timeline.Reco
 	p.launched.Add(1)
 	events := slices.Clone(s.Events)
 	slices.SortStableFunc(events, func(a, b Event) int { return a.At - b.At })
-	for launched, second := time.Now(), 0; second <= s.Seconds && observe.Pause(ctx, time.Until(launched.Add(time.Duration(second)*time.Second))); second++ {
+	for launched, second := time.Now(), 0; second <= s.Seconds+mostOvertime && observe.Pause(ctx, time.Until(launched.Add(time.Duration(second)*time.Second))); second++ {
 		for ; len(events) > 0 && events[0].At <= second; events = events[1:] {
 			r.do(ctx, events[0])
 		}
-		if len(events) == 0 && r.settled() || r.Pod(podName).Gone || enough(r.record()) {
+		soFar := r.record()
+		if len(events) == 0 && r.settled() || soFar.Pods[0].Gone || enough(soFar) || second >= s.Seconds && !awaits(soFar) {
 			break
 		}
 	}
@@ -230,8 +231,9 @@ func (r *round) record() timeline.Record {
 // remove ignores errors: whatever stays goes with the cluster. With no grace period, the kubelet has no more statuses to send.
 func (r *round) remove(ctx context.Context) {
 	defer r.Close()
-	_ = r.Client.CoreV1().Pods(r.Namespace).Delete(ctx, r.FullName(podName), metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))})
+	// The Service goes first, so that its endpoints need not be written once more.
 	if r.scenario.Service != "" {
 		_ = r.Client.CoreV1().Services(r.Namespace).Delete(ctx, r.FullName(serviceName), metav1.DeleteOptions{})
 	}
+	_ = r.Client.CoreV1().Pods(r.Namespace).Delete(ctx, r.FullName(podName), metav1.DeleteOptions{GracePeriodSeconds: new(int64(0))})
 }

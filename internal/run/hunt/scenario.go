@@ -13,7 +13,7 @@ import (
 
 // Scenario is one pod, and what happens to it. All times are in seconds.
 type Scenario struct {
-	// Seconds is how long the pod is watched, from when its first container runs.
+	// Seconds is how long the pod is watched, from when its first container runs, unless the model then awaits something.
 	Seconds       int                  `yaml:"seconds"`
 	RestartPolicy corev1.RestartPolicy `yaml:"restartPolicy,omitempty"`
 	GracePeriod   int64                `yaml:"gracePeriod,omitempty"`
