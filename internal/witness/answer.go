@@ -26,6 +26,9 @@ func (s *Server) receive(ctx context.Context, role wire.Role, request wire.Reque
 	if answer.OnlyTarget != "" && answer.OnlyTarget != request.Target {
 		answer.Fail = true
 	}
+	if s.ended {
+		answer = wire.Answer{Fail: true} // the journal is closed, and a pass must leave a trace
+	}
 	reply, passed := describe(request.Protocol, answer)
 	s.journal.write(wire.Entry{
 		Kind: wire.Requested, Role: role, Request: &request, Passed: passed, Reply: reply, DelayMillis: answer.DelayMillis,

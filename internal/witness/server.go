@@ -24,6 +24,7 @@ type Server struct {
 	exit    chan int
 
 	mu      sync.Mutex
+	ended   bool
 	rules   *rulebook
 	tcp     map[Listener]net.Listener // the open ones
 	closers []io.Closer
@@ -134,6 +135,9 @@ func (s *Server) Run(term <-chan os.Signal) int {
 }
 
 func (s *Server) end(code int) int {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.ended = true
 	s.journal.write(wire.Entry{Kind: wire.Exited, ExitCode: code, Reply: "exit " + strconv.Itoa(code)})
 	return code
 }

@@ -251,6 +251,14 @@ func TestIgnoringTermLastsUntilTheExitCommand(t *testing.T) {
 	b.Expect(<-b.ended).To(Equal(7))
 }
 
+func TestNoProbePassesOnceTheExitIsJournalled(t *testing.T) {
+	b := start(t, configFor(t, wire.Readiness, wire.HTTP))
+	b.Expect(b.status("/")).To(Equal(200))
+
+	b.server.end(0)
+	b.Expect(b.status("/")).To(Equal(500))
+}
+
 func TestAnInitContainerCompletesOnceItHasStoppedCrashing(t *testing.T) {
 	config := configFor(t, wire.Traffic, wire.HTTP)
 	config.Script.CrashBoots, config.Script.CrashAfterMillis, config.Script.CompleteAfterMillis = 1, 200, 100
