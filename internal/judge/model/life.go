@@ -2,6 +2,7 @@ package model
 
 import (
 	"slices"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -72,6 +73,12 @@ func (b *boot) completed() bool {
 	return b.exit.ExitCode == 0
 }
 
+// exitLost is whether a runtime that was restarted made the exit code up. The kubelet then takes the end for a failure.
+func (b *boot) exitLost() bool {
+	end := b.termination()
+	return b.disturbed() && end != nil && end.ExitCode != 0 && strings.HasSuffix(end.Reason, "Unknown")
+}
+
 // culprits are the probes that may have reached their failure threshold by the time that the container was stopped.
 func (b *boot) culprits() []*prober { return b.culpritsBy(b.stopping()) }
 
@@ -114,7 +121,7 @@ func (b *boot) mayEndPod() time.Time {
 	if b.over() {
 		ended = earliest(ended, b.last)
 	}
-	if b.sidecar || b.init && b.completed() || ended.Equal(endOfTime) {
+	if b.sidecar || b.init && b.completed() && !b.exitLost() || ended.Equal(endOfTime) {
 		return endOfTime
 	}
 	// If a probe ends it, the sidecars' preStop hooks race with its own.
@@ -273,7 +280,7 @@ func (b *boot) policy() (may, must bool) {
 	case policy == corev1.RestartPolicyOnFailure:
 		// A failed probe counts as a failure whatever the exit code, unless a back-off has the kubelet forget it.
 		// The exit itself may fail a probe, if the kubelet has yet to notice it.
-		return failed || happened(b.term) || b.next != nil && len(b.culpritsBy(b.next.entries[0].Time)) > 0, failed
+		return failed || b.exitLost() || happened(b.term) || b.next != nil && len(b.culpritsBy(b.next.entries[0].Time)) > 0, failed
 	default:
 		return true, true
 	}

@@ -147,6 +147,12 @@ func (r *prober) list() {
 			r.attempts = append(r.attempts, attempt{at: due, done: due, canFail: true, canSkip: !sure})
 		}
 	}
+	// The kernel completes a TCP probe, so one that comes as the port closes can pass before the witness hears of it.
+	closing := func(at time.Time) {
+		if fill(at); r.probe.TCPSocket != nil && closed.Equal(endOfTime) && r.allowed().Before(at.Add(r.lead())) {
+			r.attempts = append(r.attempts, attempt{at: at, done: at, canPass: true, canSkip: true})
+		}
+	}
 	for i, entry := range r.entries {
 		switch {
 		case entry.Kind == wire.Booted || entry.Kind == wire.Scripted && entry.Role == r.role:
@@ -156,6 +162,9 @@ func (r *prober) list() {
 				}
 				closed = endOfTime
 			} else if closed.Equal(endOfTime) {
+				if entry.Kind == wire.Scripted {
+					closing(entry.Time)
+				}
 				closed = entry.Time
 			}
 		case entry.Kind == wire.Requested && entry.Role == r.role && entry.Request.Hop == 0:
@@ -173,7 +182,9 @@ func (r *prober) list() {
 	if n := len(r.statuses); (happened(r.exit) || r.next != nil) && n > 0 {
 		until = latest(until, r.statuses[n-1].at)
 	}
-	fill(r.last)
+	if fill(r.last); r.over() {
+		closing(r.last)
+	}
 	closed = endOfTime
 	// The next container has the same address, so its answers may be counted for this one until then.
 	if r.next != nil && !r.exec {

@@ -34,6 +34,9 @@ func (b *boot) unsettled() time.Time {
 	return b.restart
 }
 
+// startEarned is false of a start that had no cause. To withdraw that, and the readiness that followed, is no fault of its own.
+func (b *boot) startEarned() bool { return b.reportedStarted.Add(b.lead()).After(b.mayStart()) }
+
 func (b *boot) checkStarted() {
 	var started field
 	startup := b.probers[wire.Startup]
@@ -50,13 +53,11 @@ func (b *boot) checkStarted() {
 		started.expect(exactly(sure, true))
 		started.expect(expectation{loose, true, true})
 	}
-	// To withdraw a start that had no cause is no fault of its own.
-	earned := b.reportedStarted.Add(b.lead()).After(b.mayStart())
 	cause, _ := startup.first(func(a attempt) bool { return a.mayPass })
 	for _, s := range b.running() {
 		started.observe(s.at, s.HasStarted())
 		// A status that was made before the probe passed may overwrite the one that says so, for a moment.
-		if earned && !s.HasStarted() && s.at.Sub(b.reportedStarted) > b.ofSignal().excused && s.at.Add(b.lead()).Before(earliest(loose, b.stopping(), b.last)) {
+		if b.startEarned() && !s.HasStarted() && s.at.Sub(b.reportedStarted) > b.ofSignal().excused && s.at.Add(b.lead()).Before(earliest(loose, b.stopping(), b.last)) {
 			if t := b.test(Started); cause.late {
 				t.on(append(b.moments(*cause.entry), b.moment(report.LaneStarted, s.at))...).never(true, "became-started",
 					"was reported started by a probe that was meant for the container before, and then as not started")
@@ -72,6 +73,9 @@ func (b *boot) checkReady() {
 	var ready field
 	readiness := b.probers[wire.Readiness]
 	loose := b.unsettled()
+	if !b.startEarned() {
+		loose = earliest(loose, b.reportedStarted)
+	}
 	now := exactly(b.began, false)
 	ready.expect(now)
 	if !readiness.exists {
