@@ -132,9 +132,18 @@ func (b *boot) mayEndPod() time.Time {
 // Until it notices an exit, it replaces a container that has ended too.
 func (b *boot) outdated() bool {
 	return slices.ContainsFunc(b.record.Stops, func(at time.Time) bool {
-		tooSoon := b.previous != nil && b.onNode(at).Add(b.lead()).Before(earliest(b.previous.failed(), b.previous.last))
-		return !tooSoon && b.onNode(at).Before(earliest(b.stopping(), b.reportedEnded).Add(b.lead()))
+		return !b.launchedWith(b.onNode(at)) && b.onNode(at).Before(earliest(b.stopping(), b.reportedEnded).Add(b.lead()))
 	})
+}
+
+// launchedWith is whether the kubelet knew of an update when it launched the container. A busy one hears of it late,
+// so it must have stopped the container before for no other cause, or have had all the time that it may take.
+func (b *boot) launchedWith(update time.Time) bool {
+	before := b.previous
+	if before == nil || !update.Add(b.lead()).Before(earliest(before.failed(), before.last)) {
+		return false
+	}
+	return happened(before.term) && len(before.culprits()) == 0 || update.Add(b.ofReport().excused).Before(b.began)
 }
 
 func (b *boot) checkKillHasCause() {
