@@ -109,6 +109,12 @@ func (r *prober) checkKeepsProbing() {
 	until := r.applies()
 
 	since, previous, rule := latest(r.mustBegin(), r.entries[0].Time), r.entries[0], InitialDelay
+	// A probe that may have been meant for the container before may as well have been meant for this one.
+	for _, a := range r.attempts {
+		if a.late {
+			since = latest(since, a.done)
+		}
+	}
 	for _, next := range append(r.arrived, attempt{entry: &wire.Entry{}, at: endOfTime, done: endOfTime}) {
 		if silence := earliest(next.at, until).Sub(since); silence > r.period+r.ofProbe(r.exec).usual || next.at.Before(until) {
 			symptom := "probes-missing"
