@@ -196,13 +196,16 @@ func (r *prober) list() {
 			}
 		}
 	}
+	// A history can end before the next container's journal has come, since only a status leads to it.
+	awaited := !r.exec && r.Latest().Container(r.spec.Name).Running() && (r.next == nil || !r.next.over() && r.next.last.Before(until))
+	// Until a probe has arrived, nothing tells where in its period one falls.
+	if _, phased := r.first(func(a attempt) bool { return a.entry != nil }); awaited && !phased && (happened(r.exit) || r.next != nil) {
+		due = earliest(due, latest(cmp.Or(r.next, r.boot).last, r.allowed()))
+	}
 	known := len(r.attempts)
 	fill(until)
-	// A history can end before the next container's journal has come, since only a status leads to it.
-	if !r.exec && r.Latest().Container(r.spec.Name).Running() && (r.next == nil || !r.next.over() && r.next.last.Before(until)) {
-		for i := known; i < len(r.attempts); i++ {
-			r.attempts[i].canPass = true
-		}
+	for i := known; awaited && i < len(r.attempts); i++ {
+		r.attempts[i].canPass = true
 	}
 }
 
