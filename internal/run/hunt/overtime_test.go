@@ -41,19 +41,19 @@ func probedBut(began time.Time, gapFrom, gapUntil int) timeline.Record {
 func TestAScenarioIsWatchedOnOnlyWhileALateProbeIsUndecided(t *testing.T) {
 	began := time.Now()
 	for name, c := range map[string]struct {
-		gapUntil, end   int
-		awaits, refused bool
+		gapUntil, end, violations int
+		awaits                    bool
 	}{
 		"no probe is late yet":        {gapUntil: 60, end: 11},
 		"one is late":                 {gapUntil: 60, end: 12, awaits: true},
-		"it is too late":              {gapUntil: 60, end: 14, refused: true},
+		"it is too late":              {gapUntil: 60, end: 14, violations: 1},
 		"it came late, a while since": {gapUntil: 12, end: 16},
 	} {
 		t.Run(name, func(t *testing.T) {
 			record := probedBut(began, 10, c.gapUntil).Until(began.Add(time.Duration(c.end)*time.Second), 0)
 			g := NewWithT(t)
 			g.Expect(awaits(record)).To(Equal(c.awaits))
-			g.Expect(len(model.Violations(record)) > 0).To(Equal(c.refused))
+			g.Expect(model.Violations(record)).To(HaveLen(c.violations))
 		})
 	}
 }
