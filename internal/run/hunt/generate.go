@@ -80,7 +80,7 @@ func (g generator) probe(role wire.Role) Probe {
 		p.Handler = wire.HTTP
 	}
 	if p.Handler == wire.Exec && g.sometimes(2) {
-		p.Period++ // each command costs the node a tenth of what a pod does
+		p.Period++ // a command costs the node far more than a request
 	}
 	switch {
 	case role == wire.Startup && g.sometimes(3):
