@@ -44,6 +44,7 @@ func (t test) never(happened bool, symptom, format string, args ...any) {
 
 // within is for a time that was off by so much.
 func (t test) within(off time.Duration, limit tolerance, symptom, format string, args ...any) {
+	t.Timed = true
 	t.grade(limit.grade(off), symptom, format, args...)
 }
 

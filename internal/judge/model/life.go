@@ -189,18 +189,23 @@ func (b *boot) checkGraceful() {
 		b.test(Graceful).on(b.moments(b.preStop, b.next.entries[0])...).never(!happened(b.term), "no-sigterm", "was replaced without getting SIGTERM")
 	}
 	if hooks := b.spec.Lifecycle; hooks != nil && hooks.PreStop != nil && happened(b.term) {
-		// The grace period cuts a slow hook short.
+		// The grace period cuts a slow hook short. Whether that was the pod's or the probe's is for another rule.
 		shortest, _ := b.gracePeriods()
+		shortest = min(shortest, b.podGracePeriod())
 		overtaken := b.term.Time.Before(answered(b.preStop)) && answered(b.preStop).Sub(b.preStop.Time) < shortest/2
-		// A short one can be over before the runtime has started the hook.
-		outwaited := shortest < b.ofRuntime().usual && b.term.Time.Sub(b.cause()) >= shortest
-		b.test(Graceful).on(b.moments(b.preStop, b.term)...).never(!happened(b.preStop) && !outwaited || overtaken, "prestop-skipped", "got SIGTERM before its preStop hook had finished")
+		// It can be over before the runtime has started the hook, if it is short or the runtime slow.
+		outwaited := shortest < max(b.ofRuntime().usual, b.backlog) && b.term.Time.Sub(b.cause()) >= shortest
+		b.test(Graceful).on(b.moments(b.preStop, b.term)...).never((!happened(b.preStop) || overtaken) && !outwaited, "prestop-skipped", "got SIGTERM before its preStop hook had finished")
 	}
+}
+
+func (p *pod) podGracePeriod() time.Duration {
+	return seconds(ptr.Deref(p.Requested.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds))
 }
 
 // gracePeriods are the shortest and the longest that may apply, given what may have had the container stopped.
 func (b *boot) gracePeriods() (shortest, longest time.Duration) {
-	ofPod := seconds(ptr.Deref(b.Requested.TerminationGracePeriodSeconds, corev1.DefaultTerminationGracePeriodSeconds))
+	ofPod := b.podGracePeriod()
 	var periods []time.Duration
 	for _, r := range b.culprits() {
 		periods = append(periods, seconds(ptr.Deref(r.probe.TerminationGracePeriodSeconds, int64(ofPod/time.Second))))

@@ -35,6 +35,8 @@ type Finding struct {
 	Symptom, Seen string
 	Evidence      []timeline.Moment
 	Circumstances []Circumstance
+	// Timed is whether the test was of how long something took, and not of an order or a count.
+	Timed bool
 }
 
 // Circumstance is something about a container that known bugs depend on.

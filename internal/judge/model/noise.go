@@ -1,8 +1,10 @@
 package model
 
 import (
+	"slices"
 	"time"
 
+	"probe-conformance/internal/judge/timeline"
 	"probe-conformance/internal/witness/wire"
 )
 
@@ -10,13 +12,13 @@ import (
 type noise struct {
 	// jitter is the longest that a process was seen to wait for a processor.
 	jitter time.Duration
-	// backlog is that, or the longest that the kubelet took to report a new container beyond its usual relist.
+	// backlog is that, or the longest that the node took, beyond the usual, to launch the pod or to report a new container.
 	backlog time.Duration
 }
 
 func (p *pod) measureNoise() {
-	// An idle witness writes this often, a start time is cut to seconds, and the kubelet lists containers once a second.
-	const beat, cut, relist = 2500 * time.Millisecond, time.Second, 1200 * time.Millisecond
+	// An idle witness writes this often, a start time is cut to seconds, the kubelet lists containers once a second, and a sandbox takes a while to make.
+	const beat, cut, relist, launch = 2500 * time.Millisecond, time.Second, 1200 * time.Millisecond, 3 * time.Second
 	for _, b := range p.boots {
 		for i := 1; i < len(b.entries); i++ {
 			p.jitter = max(p.jitter, b.entries[i].Time.Sub(b.entries[i-1].Time)-beat)
@@ -32,7 +34,20 @@ func (p *pod) measureNoise() {
 			p.jitter = max(p.jitter, b.probers[role].unevenness())
 		}
 	}
-	p.backlog = max(p.backlog, p.jitter)
+	p.backlog = max(p.backlog, p.jitter, p.launchTime()-launch)
+}
+
+// launchTime is from the kubelet's first word of a pod to its first container. A starved runtime shows here, while the kubelet and the witness still get their share.
+func (p *pod) launchTime() time.Duration {
+	first := endOfTime
+	for _, b := range p.boots {
+		first = earliest(first, b.entries[0].Time)
+	}
+	i := slices.IndexFunc(p.States, func(s timeline.PodState) bool { return len(s.Status.ContainerStatuses) > 0 })
+	if i < 0 || len(p.boots) == 0 {
+		return 0
+	}
+	return first.Sub(p.onNode(p.States[i].At))
 }
 
 // unevenness is the most that one gap between probes differed from the next, whole periods aside.
