@@ -12,6 +12,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/version"
 
+	"probe-conformance/internal/judge/model"
 	"probe-conformance/internal/judge/timeline"
 	"probe-conformance/internal/kind"
 	"probe-conformance/internal/report"
@@ -81,7 +82,7 @@ func (e *environment) SetUp(ctx context.Context, r *run.Run) ([]schedule.Cluster
 			return nil, err
 		}
 	}
-	h := &hunter{Run: r, tested: map[string]int{}, player: newPlayer(e.RESTConfig(), t, cmp.Or(r.Procs, defaultProcs), mostLaunching)}
+	h := &hunter{Run: r, tallies: map[model.Rule]tally{}, player: newPlayer(e.RESTConfig(), t, cmp.Or(r.Procs, defaultProcs), mostLaunching)}
 	if s := e.options.Replay; s != nil {
 		err = playable(*s, t.ServerVersion)
 		if err == nil {
@@ -101,7 +102,7 @@ type hunter struct {
 	mu       sync.Mutex
 	judged   int
 	doubts   []string
-	tested   map[string]int
+	tallies  map[model.Rule]tally
 	findings []*finding
 }
 
