@@ -201,4 +201,12 @@ var KnownBugs = []Bug{
 		Rules:    map[model.Rule][]string{model.GracePeriod: {"grace-too-long", "grace-too-short"}},
 		When:     when(model.NeverRestarts, model.OwnGracePeriod),
 	},
+	{
+		Title:    "A container that has completed is run again, if a probe fails before the kubelet notices the exit",
+		Link:     "https://github.com/kubernetes/kubernetes/blob/v1.37.3/pkg/kubelet/pod_workers.go",
+		Versions: []Range{{"1.21.0", ""}},
+		Rules:    map[model.Rule][]string{model.Restart: {"restarted"}},
+		When:     when(model.FailedAfterExit),
+		Race:     true,
+	},
 }

@@ -3,14 +3,18 @@ package main
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
+	"strings"
 	"testing"
 	"time"
 
 	. "github.com/onsi/gomega"
 	"pgregory.net/rapid"
 
+	"probe-conformance/internal/judge"
 	"probe-conformance/internal/judge/model"
 	"probe-conformance/internal/judge/timeline"
+	"probe-conformance/internal/report"
 	_ "probe-conformance/tools/seeded"
 )
 
@@ -39,6 +43,20 @@ func TestNoBeginningOfARightHistoryIsRefused(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestARestartAfterACleanExitIsAKnownBugOnlyWhereAProbeCanHaveCausedIt(t *testing.T) {
+	g, shown := NewWithT(t), 0
+	for _, record := range records(t) {
+		violations, _ := judge.Violations(record)
+		if !slices.ContainsFunc(violations, func(v report.Violation) bool { return v.Bug != nil && strings.HasSuffix(v.Bug.Link, "pod_workers.go") }) {
+			continue
+		}
+		shown++
+		record.Pods[0].Requested.Containers[0].LivenessProbe.FailureThreshold = 30
+		g.Expect(refused(record)).To(ContainSubstring("restarted against its restart policy"))
+	}
+	g.Expect(shown).To(Equal(2))
 }
 
 func TestOurClockNeedNotAgreeWithTheNodes(t *testing.T) {

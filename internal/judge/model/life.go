@@ -277,13 +277,16 @@ func (b *boot) failed() time.Time {
 	return at
 }
 
+func (b *boot) restartPolicy() corev1.RestartPolicy {
+	if b.spec.RestartPolicy != nil {
+		return corev1.RestartPolicy(*b.spec.RestartPolicy)
+	}
+	return b.Requested.RestartPolicy
+}
+
 // policy is what the restart policy makes of the way in which the boot ended.
 func (b *boot) policy() (may, must bool) {
-	policy := b.Requested.RestartPolicy
-	if b.spec.RestartPolicy != nil {
-		policy = corev1.RestartPolicy(*b.spec.RestartPolicy)
-	}
-	switch failed := !b.completed(); {
+	switch policy, failed := b.restartPolicy(), !b.completed(); {
 	case b.sidecar:
 		return true, b.alwaysRestarts() || b.mayEnd.Equal(endOfTime)
 	case policy == corev1.RestartPolicyNever:
@@ -293,8 +296,7 @@ func (b *boot) policy() (may, must bool) {
 		return failed || len(b.record.Restarts) > 0, failed
 	case policy == corev1.RestartPolicyOnFailure:
 		// A failed probe counts as a failure whatever the exit code, unless a back-off has the kubelet forget it.
-		// The exit itself may fail a probe, if the kubelet has yet to notice it.
-		return failed || b.exitLost() || happened(b.term) || b.next != nil && len(b.culpritsBy(b.next.entries[0].Time)) > 0, failed
+		return failed || b.exitLost() || happened(b.term) || len(b.culpritsBy(b.last)) > 0, failed
 	default:
 		return true, true
 	}
@@ -314,6 +316,7 @@ func (b *boot) checkRestart() {
 	}
 	may, must := b.policy()
 	if t = t.on(b.moments(b.term, b.exit)...); b.next != nil {
+		t.note(FailedAfterExit, b.restartPolicy() == corev1.RestartPolicyOnFailure && len(b.culpritsBy(b.next.entries[0].Time)) > 0)
 		t.on(b.moments(b.exit, b.next.entries[0])...).never(!may && !b.outdated(), "restarted", "was restarted against its restart policy")
 		return
 	}

@@ -53,6 +53,7 @@ const (
 	ExecProbe       Circumstance = "probed by exec"
 	SetsHeaders     Circumstance = "with headers of its own"
 	OwnGracePeriod  Circumstance = "failed a probe that has its own grace period"
+	FailedAfterExit Circumstance = "under OnFailure, with probes that may have failed after its exit"
 	NodeRestarted   Circumstance = "after a restart of the kubelet or the runtime"
 	NewAtRestart    Circumstance = "under 10 s old at that restart"
 )

@@ -182,6 +182,10 @@ func (r *prober) list() {
 	if n := len(r.statuses); (happened(r.exit) || r.next != nil) && n > 0 {
 		until = latest(until, r.statuses[n-1].at)
 	}
+	// If no status shows the end, it may have noticed only as it launched the next.
+	if r.next != nil {
+		until = latest(until, earliest(r.reportedEnded, r.next.entries[0].Time))
+	}
 	if fill(r.last); r.over() {
 		closing(r.last)
 	}

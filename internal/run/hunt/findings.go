@@ -71,7 +71,7 @@ func (h *hunter) judge(s Scenario, record timeline.Record, doubt error) (first [
 		h.Stop(err)
 	}
 	checks := model.Check(record)
-	h.count(checks)
+	h.count(checks, record)
 	violations, _ := judge.Violations(record)
 	for _, v := range violations {
 		if !slices.ContainsFunc(h.findings, func(f *finding) bool { return f.includes(v) }) {
@@ -94,14 +94,17 @@ func (h *hunter) judge(s Scenario, record timeline.Record, doubt error) (first [
 	return first
 }
 
-func (h *hunter) count(checks []model.Finding) {
+// count does not take what a known bug explains for noise.
+func (h *hunter) count(checks []model.Finding, record timeline.Record) {
+	noisy := slices.DeleteFunc(slices.Clone(checks), func(c model.Finding) bool { return c.Grade != model.Noisy || judge.AsViolation(c, record).Bug != nil })
 	for _, rule := range model.Rules {
 		t := h.tallies[rule]
-		if slices.ContainsFunc(checks, func(c model.Finding) bool { return c.Rule == rule }) {
+		ofRule := func(c model.Finding) bool { return c.Rule == rule }
+		if slices.ContainsFunc(checks, ofRule) {
 			t.tested++
 		}
-		if i := slices.IndexFunc(checks, func(c model.Finding) bool { return c.Rule == rule && c.Grade == model.Noisy }); i >= 0 {
-			t.noisy, t.seen = t.noisy+1, cmp.Or(t.seen, checks[i].Seen)
+		if i := slices.IndexFunc(noisy, ofRule); i >= 0 {
+			t.noisy, t.seen = t.noisy+1, cmp.Or(t.seen, noisy[i].Seen)
 		}
 		h.tallies[rule] = t
 	}

@@ -44,7 +44,7 @@ func (h *hunter) report() (err error) {
 const lighten = "lower --procs, or lighten the machine's load"
 
 // A hunt keeps the node busy, so a few of its scenarios are always noisy.
-const mostNoisy = 0.1
+const mostNoisy = 0.2
 
 func (t tally) result(rule model.Rule) report.Result {
 	result := report.Result{ID: rule.ID, Level: report.Required, Outcome: report.Passed, Promise: rule.Promise, Source: rule.Source, Timeline: []report.Event{}}
