@@ -53,7 +53,8 @@ func TestARestartAfterACleanExitIsAKnownBugOnlyWhereAProbeCanHaveCausedIt(t *tes
 			continue
 		}
 		shown++
-		record.Pods[0].Requested.Containers[0].LivenessProbe.FailureThreshold = 30
+		c := record.Pods[0].Requested.Containers[0]
+		c.LivenessProbe.FailureThreshold, c.StartupProbe.FailureThreshold = 30, 30
 		g.Expect(refused(record)).To(ContainSubstring("restarted against its restart policy"))
 	}
 	g.Expect(shown).To(Equal(2))
