@@ -193,9 +193,14 @@ func (b *boot) checkGraceful() {
 		shortest, _ := b.gracePeriods()
 		shortest = min(shortest, b.podGracePeriod())
 		overtaken := b.term.Time.Before(answered(b.preStop)) && answered(b.preStop).Sub(b.preStop.Time) < shortest/2
-		// It can be over before the runtime has started the hook, if it is short or the runtime slow.
-		outwaited := shortest < max(b.ofRuntime().usual, b.backlog) && b.term.Time.Sub(b.cause()) >= shortest
-		b.test(Graceful).on(b.moments(b.preStop, b.term)...).never((!happened(b.preStop) || overtaken) && !outwaited, "prestop-skipped", "got SIGTERM before its preStop hook had finished")
+		skipped := !happened(b.preStop) || overtaken
+		t, seen := b.test(Graceful).on(b.moments(b.preStop, b.term)...), "got SIGTERM before its preStop hook had finished"
+		if skipped && b.term.Time.Sub(b.cause()) >= shortest {
+			// The kubelet may have waited all that time for the runtime to start the hook.
+			t.within(shortest, b.ofRuntime(), "prestop-skipped", "%s", seen)
+		} else {
+			t.never(skipped, "prestop-skipped", "%s", seen)
+		}
 	}
 }
 
