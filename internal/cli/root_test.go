@@ -3,7 +3,6 @@ package cli
 import (
 	"encoding/json"
 	"fmt"
-	"net/http/httptest"
 	"os"
 	"regexp"
 	"strings"
@@ -91,16 +90,15 @@ func TestBadInputGetsOneSentenceAndLeavesNothing(t *testing.T) {
 func TestAGateThatCannotConnectStillReports(t *testing.T) {
 	g := NewWithT(t)
 	isolate(t)
-	server := httptest.NewTLSServer(nil)
-	server.Close()
+	const server = "https://127.0.0.1:1"
 	kubeconfig := fmt.Sprintf("current-context: c\ncontexts: [{name: c, context: {cluster: c}}]\nclusters: [{name: c, cluster: {server: %q}}]",
-		strings.Replace(server.URL, "://", "://admin:hunter2@", 1))
+		strings.Replace(server, "://", "://admin:hunter2@", 1))
 	g.Expect(os.WriteFile("config", []byte(kubeconfig), 0o600)).To(Succeed())
 	line := strings.Fields("probe-conformance gate --kubeconfig config --image x/y --focus ^http/query-string$ --report-dir run")
 
 	status, out, errOut := runLine(t, append(line, "--print-report")...)
 	g.Expect(status).To(Equal(report.ExitCannotJudge))
-	g.Expect(out).To(HavePrefix("Gate on c (" + server.URL + ")"))
+	g.Expect(out).To(HavePrefix("Gate on c (" + server + ")"))
 	g.Expect(errOut).To(ContainSubstring("connection refused"))
 	g.Expect(out + errOut).NotTo(ContainSubstring("hunter2"))
 	saved, err := report.Load("run")

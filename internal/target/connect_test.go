@@ -53,8 +53,8 @@ func TestEachFailureToConnectNamesItsCause(t *testing.T) {
 	t.Setenv("KUBECONFIG", filepath.Join(t.TempDir(), "none"))
 	t.Setenv("KUBERNETES_SERVICE_HOST", "")
 	user := "{token: " + token + "}"
-	closed := httptest.NewTLSServer(nil)
-	closed.Close()
+	// The port of a server that was closed could be given to the next one.
+	closed := "https://admin:" + token + "@127.0.0.1:1"
 	refusing := serve(t, func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusUnauthorized) })
 	silent := serve(t, func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	website := serve(t, func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>") })
@@ -65,7 +65,7 @@ func TestEachFailureToConnectNamesItsCause(t *testing.T) {
 		"has no context:":                                    {write(t, ""), ""},
 		"not a readable kubeconfig":                          {write(t, "users: "+token), ""},
 		`no context "prod": give --context with one of test`: {kubeconfig(t, "test", website, user), "prod"},
-		"connection refused":                                 {kubeconfig(t, "test", strings.Replace(closed.URL, "://", "://admin:"+token+"@", 1), user), ""},
+		"connection refused":                                 {kubeconfig(t, "test", closed, user), ""},
 		"may have expired":                                   {kubeconfig(t, "test", refusing, user), ""},
 		"gave no answer":                                     {kubeconfig(t, "test", silent, user), ""},
 		"not answer as a Kubernetes":                         {kubeconfig(t, "test", website, user), ""},

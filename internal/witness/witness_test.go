@@ -48,11 +48,19 @@ func (b *boot) Write(p []byte) (int, error) {
 	return b.log.Write(p)
 }
 
+var lastPort = 20000
+
+// freePort counts up from below the ephemeral ports, since the kernel could give one of those to another socket before it is used.
 func freePort(g *WithT) int {
-	listener, err := net.Listen("tcp", "127.0.0.1:0")
-	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(listener.Close()).To(Succeed())
-	return listener.Addr().(*net.TCPAddr).Port
+	g.Eventually(func() error {
+		lastPort++
+		listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", lastPort))
+		if err != nil {
+			return err
+		}
+		return listener.Close()
+	}).Within(time.Minute).Should(Succeed())
+	return lastPort
 }
 
 func configFor(t *testing.T, role wire.Role, protocol wire.Protocol, answers ...wire.Answer) Config {

@@ -84,8 +84,7 @@ func TestEachFlawTurnsAVerdictThatTheFaithfulSidecarGetsRight(t *testing.T) {
 	plain, secure := serve(t, HTTP, http.HandlerFunc(app)), serve(t, HTTPS, http.HandlerFunc(app))
 	get := func(query string) Target { return Target{Protocol: HTTP, Port: plain, Path: "/?" + query} }
 
-	closed, silent, rpc := listen(t), listen(t), listen(t)
-	_ = closed.Close()
+	silent, rpc := listen(t), listen(t)
 	statuses, server := health.NewServer(), grpc.NewServer()
 	statuses.SetServingStatus("down", healthpb.HealthCheckResponse_NOT_SERVING)
 	healthpb.RegisterHealthServer(server, statuses)
@@ -107,7 +106,7 @@ func TestEachFlawTurnsAVerdictThatTheFaithfulSidecarGetsRight(t *testing.T) {
 		"redirect to another host": {get("elsewhere"), true, FollowsAnyRedirect},
 		"large body":               {get("large"), true, LimitsBodies},
 		"self-signed":              {Target{Protocol: HTTPS, Port: secure, Path: "/?status=200"}, true, VerifiesTLS},
-		"closed port":              {Target{Protocol: TCP, Port: portOf(closed)}, false, AlwaysHealthy},
+		"closed port":              {Target{Protocol: TCP, Port: 1}, false, AlwaysHealthy},
 		"silent port":              {Target{Protocol: TCP, Port: portOf(silent)}, true, AwaitsTCPGreeting},
 		"serving":                  {Target{Protocol: GRPC, Port: portOf(rpc)}, true, Faithful},
 		"service not serving":      {Target{Protocol: GRPC, Port: portOf(rpc), Service: "down"}, false, DropsGRPCService},
