@@ -98,7 +98,9 @@ func matching(all []behaviour.Behaviour, pattern string) []behaviour.Behaviour {
 func (c Case) runs() string { return c.Catchers + "|" + c.Also }
 
 // Cases lists every case.
-func Cases() []Case { return slices.Concat(replays, harmless, injected, withAddOns, sick) }
+func Cases() []Case {
+	return slices.Concat(replays, harmless, injected, inEveryRelease, withAddOns, sick)
+}
 
 // The names of sets of cases.
 const (

@@ -240,11 +240,6 @@ var injected = []Case{
 		Catchers: "kubelet/return-restores-readiness", Step: "it to be ready", Symptom: "stayed-unready",
 	}),
 	admission(Case{
-		Name: "startup-gate-lost", Repairs: true, Issues: []string{"kubernetes/kubernetes#135795"},
-		Summary:  "A restarted kubelet calls a container started. Every release does, so it is the control that has a webhook, which holds those updates back",
-		Catchers: "kubelet/restart-keeps-startup-gate", Step: "it to stay unready", Symptom: "became-ready",
-	}),
-	admission(Case{
 		Name: "resize-restarts", Summary: "Every container is set to restart when it is resized",
 		Catchers: "pod/resize-keeps-probes", Step: "no restart through", Symptom: "restarted",
 	}),

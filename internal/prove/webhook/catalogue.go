@@ -9,7 +9,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	"k8s.io/apimachinery/pkg/util/intstr"
-	"k8s.io/utils/ptr"
 
 	"probe-conformance/internal/prove/webhook/proxy"
 )
@@ -69,7 +68,11 @@ var catalogue = map[string]Mutation{
 	"status-always-ready":        eachStatus(func(s *corev1.ContainerStatus) { s.Ready = s.State.Running != nil }),
 	"status-ready-after-restart": eachStatus(func(s *corev1.ContainerStatus) { s.Ready = s.Ready || s.RestartCount > 0 && s.State.Running != nil }),
 	"status-never-recovers":      {status: stayMarkedUnready},
-	"startup-gate-lost":          {status: stayUnstarted},
+
+	"startup-gate-lost":        {status: stayUnready},
+	"new-container-ready":      {status: stayUnready},
+	"ended-pod-published":      {status: forgetEndedAddress},
+	"sidecar-liveness-goes-on": mesh(proxy.HidesLivenessInDrain),
 
 	"invalid-probes-repaired": {pod: repairProbes, podUpdate: repairUpdate},
 
@@ -116,13 +119,6 @@ func stayMarkedUnready(status, old *corev1.PodStatus) {
 	}
 	if isTrue(corev1.ContainersReady) && !isTrue(corev1.PodReady) {
 		status.Conditions = old.Conditions
-	}
-}
-
-// stayUnstarted drops the updates to a pod whose container runs and has not started. It is right only while the startup probe fails.
-func stayUnstarted(status, old *corev1.PodStatus) {
-	if slices.ContainsFunc(old.ContainerStatuses, func(s corev1.ContainerStatus) bool { return s.State.Running != nil && !ptr.Deref(s.Started, false) }) {
-		status.Conditions, status.ContainerStatuses = old.Conditions, old.ContainerStatuses
 	}
 }
 

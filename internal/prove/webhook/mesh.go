@@ -101,9 +101,14 @@ func portNumber(container *corev1.Container, port intstr.IntOrString) int32 {
 // injectSidecar puts it first, so that it starts before every container whose probes it carries and stops after them.
 func injectSidecar(pod *corev1.PodSpec, image string, config proxy.Config) {
 	encoded, _ := json.Marshal(config) // strings and numbers cannot fail
+	var hooks *corev1.Lifecycle
+	if config.Flaw == proxy.HidesLivenessInDrain {
+		// A sidecar's hook runs as soon as the pod is deleted, long before its SIGTERM.
+		hooks = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{HTTPGet: &corev1.HTTPGetAction{Path: proxy.DrainPath, Port: intstr.FromInt32(sidecarPort)}}}
+	}
 	pod.InitContainers = slices.Insert(pod.InitContainers, 0, corev1.Container{
 		Name: sidecarName, Image: image, ImagePullPolicy: corev1.PullNever, Args: []string{"proxy"},
-		RestartPolicy: new(corev1.ContainerRestartPolicyAlways),
+		RestartPolicy: new(corev1.ContainerRestartPolicyAlways), Lifecycle: hooks,
 		Env: []corev1.EnvVar{
 			// The kubelet would expand $(NAME) in the variable.
 			{Name: configEnv, Value: strings.ReplaceAll(string(encoded), "$", `\u0024`)},

@@ -5,7 +5,9 @@ import (
 	"context"
 	"net"
 	"net/http"
+	"path"
 	"strconv"
+	"sync/atomic"
 )
 
 // Flaw is one way of getting probes wrong. The zero value is faithful to the kubelet.
@@ -25,7 +27,12 @@ const (
 	AwaitsTCPGreeting  Flaw = "awaits-tcp-greeting"
 	DropsGRPCService   Flaw = "drops-grpc-service"
 	RetriesFailures    Flaw = "retries-failures"
+	// HidesLivenessInDrain passes on no liveness probe once DrainPath has been asked for.
+	HidesLivenessInDrain Flaw = "hides-liveness-in-drain"
 )
+
+// DrainPath tells the sidecar that its pod is terminating.
+const DrainPath = "/drain"
 
 // Protocol is how the app wants to be probed.
 type Protocol string
@@ -61,8 +68,9 @@ const retries = 2
 
 type proxy struct {
 	Config
-	host   string
-	client *http.Client
+	host     string
+	client   *http.Client
+	draining atomic.Bool
 }
 
 // New returns the sidecar's handler. It sets no timeout: the kubelet's own ends each probe, by hanging up.
@@ -74,6 +82,13 @@ func New(config Config, podIP string) http.Handler {
 }
 
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if r.URL.Path == DrainPath {
+		p.draining.Store(true)
+		return
+	}
+	if p.Flaw == HidesLivenessInDrain && p.draining.Load() && path.Base(r.URL.Path) == "liveness" {
+		return
+	}
 	target, ok := p.Targets[r.URL.Path]
 	if !ok {
 		http.NotFound(w, r)

@@ -190,3 +190,18 @@ func TestTheAppSeesTheKubeletGiveUp(t *testing.T) {
 		t.Error("the sidecar held its request open after the kubelet left")
 	}
 }
+
+func TestADrainHidesOnlyLivenessProbes(t *testing.T) {
+	failing := Target{Protocol: TCP, Port: 1}
+	sidecar := New(Config{Flaw: HidesLivenessInDrain, Targets: map[string]Target{"/app/liveness": failing, "/app/readiness": failing}}, "127.0.0.1")
+	for i, step := range []struct {
+		path   string
+		passes bool
+	}{{"/app/liveness", false}, {DrainPath, true}, {"/app/liveness", true}, {"/app/readiness", false}} {
+		reply := httptest.NewRecorder()
+		sidecar.ServeHTTP(reply, httptest.NewRequest(http.MethodGet, step.path, nil))
+		if (reply.Code == http.StatusOK) != step.passes {
+			t.Errorf("request %d, for %s, got %d", i+1, step.path, reply.Code)
+		}
+	}
+}
