@@ -162,6 +162,9 @@ func (b *batch) collect(ctx context.Context, from *pod) {
 			}
 		}
 		b.mu.Unlock()
+		if len(command.Series) == 0 && lag == nil {
+			return // The pod has not been given anything to try yet.
+		}
 
 		attempt, cancel := context.WithTimeout(ctx, b.allowed(collectTimeout))
 		defer cancel()
@@ -210,7 +213,7 @@ func (b *batch) results(ctx context.Context) measurements {
 	}
 	for _, m := range b.members {
 		if !b.easedAt.IsZero() {
-			const what = "other sizes, ports and addresses through a Service or from the node, and node ports " +
+			const what = "other sizes, ports and addresses through a Service, to DNS or from the node, and node ports " +
 				"(the sweep ran at a lowered rate, as it does under network policies)"
 			found.notTried[what] = append(found.notTried[what], m.node.Name)
 		}

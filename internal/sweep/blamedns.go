@@ -45,7 +45,13 @@ func (d *diagnosis) blameDNS() {
 	byNode := groupBy(failed, source)
 	for _, node := range slices.Sorted(maps.Keys(byNode)) {
 		cause, text := d.dnsSymptom(byNode[node], len(direct) > 0 && len(unexplained(direct)) == 0)
-		d.blame(report.NodeCulprit, []string{node}, cause, "from its pods, "+text, byNode[node])
+		own := keep(viaService, func(p *path) bool { return p.From == node })
+		from := "from its pods, "
+		if cause == dnsLoss && len(outagesOf(byNode[node])) == 0 && len(cleared(own, rate(byNode[node]))) > 0 {
+			from = "from " + inWords(distinct(byNode[node], func(p *path) string { return p.Source })) +
+				", but not from its other pods, "
+		}
+		d.blame(report.NodeCulprit, []string{node}, cause, from+text, byNode[node])
 	}
 }
 

@@ -21,10 +21,10 @@ func (d *diagnosis) explainByNetwork(paths []*path, farEnds func(*path) []string
 		for _, node := range farEnds(p) {
 			crossed = append(crossed, link{from: node}, link{min(node, p.From), max(node, p.From)})
 		}
-		p.fault = everywhere
+		d.explainBy(everywhere, p)
 		for _, l := range slices.Backward(crossed) {
 			if fault, lossy := d.lossy[l]; lossy {
-				p.fault = fault
+				d.explainBy(fault, p)
 			}
 		}
 	}
@@ -117,7 +117,7 @@ func (d *diagnosis) explainByServices(paths []*path) {
 	broken := groupBy(keep(d.byKind[report.ServicePath], func(p *path) bool { return p.fault >= 0 }), ends)
 	for _, p := range unexplained(paths) {
 		if same := broken[ends(p)]; len(same) > 0 {
-			p.fault = same[0].fault
+			d.explainBy(same[0].fault, p)
 		}
 	}
 }

@@ -1,6 +1,7 @@
 package sweep
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -38,6 +39,7 @@ var dimensions = []dimension{
 	{prefixed(tcpNodePort), nodePortLoss, "by a node port", "the host firewall, and kube-proxy's nodePortAddresses"},
 	{prefixed(portPrefix), portBlocked, "on port", "the firewall and the security groups"},
 	{prefixed(otherPodPrefix), someAddresses, "at", "the node's routes and address ranges, and the CNI"},
+	{prefixed(otherAskerPrefix), someAddresses, "from", "the node's masquerading and firewall, and the CNI"},
 	{isLarge, packetSize, "in large packets", "the MTU of the node's interfaces, the CNI and any tunnel"},
 }
 
@@ -61,8 +63,8 @@ func (d *diagnosis) blameVariations() {
 			for _, p := range unexplained(all) {
 				if plain := plainOf(p); plain == nil || !plain.outcome.Judged() {
 					p.outcome, p.Doubt = report.Skipped, "plain traffic on this route was not judged"
-				} else if p.fault = plain.fault; p.fault < 0 {
-					p.fault = d.faultAtEnds(p)
+				} else if d.explainBy(plain.fault, p); p.fault < 0 {
+					d.explainByEnds(p)
 				}
 			}
 			d.setAsideForbidden(all, r, dim)
@@ -89,17 +91,19 @@ func (dim dimension) describe(failed []*path) string {
 	case portBlocked:
 		which = distinct(failed, func(p *path) string { return strings.TrimPrefix(p.Variant, portPrefix) })
 	case someAddresses:
-		which = distinct(failed, func(p *path) string { return p.Address })
+		which = distinct(failed, func(p *path) string { return cmp.Or(p.Address, p.Source) })
 	}
 	return strings.TrimSpace(dim.words + " " + inWords(which))
 }
 
-// faultAtEnds returns the index of a fault that names either end of a path, or of a pair both, or else -1.
-func (d *diagnosis) faultAtEnds(p *path) int {
-	return slices.IndexFunc(d.Faults, func(f report.Fault) bool {
+// explainByEnds assigns a path to the first fault that names either of its ends, or of a pair both.
+func (d *diagnosis) explainByEnds(p *path) {
+	for i, f := range slices.Backward(d.Faults) {
 		from, to := slices.Contains(f.Names, p.From), slices.Contains(f.Names, p.To)
-		return from && to || (from || to) && f.Culprit != report.PairCulprit
-	})
+		if from && to || (from || to) && f.Culprit != report.PairCulprit {
+			d.explainBy(i, p)
+		}
+	}
 }
 
 // setAsideForbidden skips a variation that passes nowhere, within nodes or between them, since a policy may forbid it.

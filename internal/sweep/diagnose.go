@@ -36,7 +36,7 @@ type diagnosis struct {
 	measured report.Sweep
 	paths    []*path
 	byKind   map[report.PathKind][]*path
-	// variations are the paths that isVariation describes. They are not in byKind.
+	// variations are the paths that isVariation describes, but for DNS. They are not in byKind.
 	variations []*path
 	// lossy holds the index of the fault of each node or pair whose traffic between pods is broken.
 	lossy map[link]int
@@ -65,7 +65,7 @@ func Diagnose(measured report.Sweep, setting Setting) Diagnosis {
 		if p.Kind == report.PodPath && strings.HasPrefix(p.Variant, otherPodPrefix) {
 			judged.Variant, judged.otherPod = tcpVariant, true
 		}
-		if d.paths = append(d.paths, judged); isVariation(p) {
+		if d.paths = append(d.paths, judged); isVariation(p) && p.Kind != report.DNSPath {
 			d.variations = append(d.variations, judged)
 		} else {
 			d.byKind[p.Kind] = append(d.byKind[p.Kind], judged)
@@ -128,6 +128,21 @@ func (d *diagnosis) blame(culprit report.Culprit, names []string, cause, text st
 	d.Faults = append(d.Faults, report.Fault{Culprit: culprit, Names: names, Cause: cause, Text: text})
 	explain(explained, len(d.Faults)-1)
 	return len(d.Faults) - 1
+}
+
+// isTooMild is whether a fault loses so little that it cannot be why a path loses nearly everything.
+func (d *diagnosis) isTooMild(fault int, p *path) bool {
+	const little, nearlyAll = 0.25, 0.9
+	return rate([]*path{p}) > nearlyAll && !slices.ContainsFunc(d.paths, func(other *path) bool {
+		return other.fault == fault && (rate([]*path{other}) > little || len(outagesOf([]*path{other})) > 0)
+	})
+}
+
+// explainBy assigns a path to a fault that was found on other paths, if there is one and it is bad enough.
+func (d *diagnosis) explainBy(fault int, p *path) {
+	if fault >= 0 && !d.isTooMild(fault, p) {
+		p.fault = fault
+	}
 }
 
 func explain(paths []*path, fault int) {

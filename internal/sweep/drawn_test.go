@@ -32,6 +32,7 @@ var simulatedPlaces = []filter{
 	{"from n0", func(p packet) bool { return p.from == "n0" && p.to == "n1" && p.betweenPods() }},
 	{"within the node", func(p packet) bool { return p.from == "n1" && p.to == "n1" && p.betweenPods() }},
 	{"from pods to Services", func(p packet) bool { return p.from == "n1" && p.betweenPods() && p.toService() }},
+	{"from pods to DNS", func(p packet) bool { return p.from == "n1" && p.port == "53" }},
 	{"from the node to other nodes", func(p packet) bool { return p.fromPod == "host-1" && p.crosses() }},
 	{"from the node to Services", func(p packet) bool { return p.fromPod == "host-1" && p.toService() }},
 }
@@ -43,6 +44,7 @@ var simulatedTraffic = []filter{
 	{"large packets", func(p packet) bool { return p.size > 1000 }},
 	{"one port", func(p packet) bool { return p.port == "5878" }},
 	{"some addresses", func(p packet) bool { return strings.HasSuffix(p.toPod, "-joining") }},
+	{"some senders", func(p packet) bool { return strings.HasSuffix(p.fromPod, "-joining") }},
 }
 
 // The rate of detection is measured on real clusters, by `make prove CASE=drawn`. This guards the logic of blame.
@@ -60,11 +62,16 @@ func TestADrawnSimulatedFaultIsNeverBlamedOnAHealthyNode(t *testing.T) {
 		}
 		name := fmt.Sprintf("%.0f%% of %s %s, from %.0f s to %.0f s", 100*share, traffic.words, place.words, from, until)
 		inBubble(t, name, func(t *testing.T) {
+			hit := 0
 			cluster := &simulation{configure: withPort, loss: func(p packet) float64 {
-				return chance(place.matches(p) && traffic.matches(p) && during(p.at, from, until), share)
+				if !place.matches(p) || !traffic.matches(p) || !during(p.at, from, until) {
+					return 0
+				}
+				hit++
+				return share
 			}}
 			faults := cluster.sweep(t, 3, uint64(crc32.ChecksumIEEE([]byte(name)))).Sweep.Faults
-			t.Log(keysOf(faults))
+			t.Logf("of %d packets: %v", hit, keysOf(faults))
 			for _, fault := range faults {
 				atFault := slices.Contains(fault.Names, "n1") || place.words == "from n0" && slices.Contains(fault.Names, "n0")
 				if fault.Culprit != report.UnknownCulprit && !atFault {

@@ -67,6 +67,14 @@ type member struct {
 func (m *member) isLive() bool  { return m.main != nil && m.lost == nil }
 func (m *member) isQuiet() bool { return time.Since(m.heard) > quietAfter }
 
+// addressed returns the pods that have an address of their own, the main one first. Those that do not run are nil.
+func (m *member) addressed() []*pod {
+	if m.pair == nil {
+		return []*pod{m.main, nil, nil, m.failing}
+	}
+	return []*pod{m.main, m.pair.leaving, m.pair.joining, m.failing}
+}
+
 // pod is one of the sweep's pods. The fields describe its first container.
 type pod struct {
 	cluster     cluster
@@ -115,6 +123,7 @@ func (b *batch) start(ctx context.Context, c cluster, m *member, wanted *corev1.
 		p.secondIP = status.PodIPs[1].IP
 	}
 	p.hostIP, p.mtu = status.HostIP, p.journal().Entries[0].MTU
+	b.tasks.Go(func() { b.collect(ctx, p) })
 	return p, nil
 }
 
@@ -134,7 +143,6 @@ func (b *batch) setUp(ctx context.Context, m *member) {
 	if err != nil {
 		return
 	}
-	b.tasks.Go(func() { b.collect(ctx, main) })
 	if len(b.probedPorts(lowPorts)) < len(b.probedPorts(true)) {
 		b.skip(ctx, m, "probes of ports below 1024", errors.New("a pod may not listen there"))
 	}
@@ -181,7 +189,6 @@ func (b *batch) startHostPod(ctx context.Context, m *member) {
 		return
 	}
 	b.locked(func() { m.host = p })
-	b.tasks.Go(func() { b.collect(ctx, p) })
 }
 
 // listenFor notes the node's signs of life: its main pod's journal or, until that pod runs, answers of its kubelet.

@@ -47,10 +47,11 @@ const (
 	udpSecondFamily = "udp-second-family"
 	// tcpNodePort goes to a Service by its port on the sender's own node.
 	tcpNodePort = "tcp-node-port"
-	// These are followed by a number: a port, or which of the node's pods is asked.
-	portPrefix      = "tcp-port-"
-	probePortPrefix = "http-port-"
-	otherPodPrefix  = "tcp-pod-"
+	// These are followed by a number: a port, or which of the node's pods is asked, or which of them asks.
+	portPrefix       = "tcp-port-"
+	probePortPrefix  = "http-port-"
+	otherPodPrefix   = "tcp-pod-"
+	otherAskerPrefix = "from-pod-"
 )
 
 // traffic is one row of the table of what is sent.
@@ -94,13 +95,15 @@ func (b *batch) trafficTable(mtu int) []traffic {
 func isSecondFamily(variant string) bool { return strings.HasSuffix(variant, "-second-family") }
 func isLarge(variant string) bool        { return strings.Contains(variant, "-large") }
 
-// isVariation is whether a path through a Service, or from a node, differs in one dimension from the plainest one.
+// isVariation is whether a path through a Service, to DNS or from a node differs in one dimension from the plainest.
 func isVariation(p report.Path) bool {
 	switch p.Kind {
 	case report.ServicePath:
 		return p.Variant != tcpVariant && p.Variant != udpVariant
 	case report.NodePodPath, report.NodeServicePath:
 		return p.Variant != tcpVariant
+	case report.DNSPath:
+		return p.Variant != ""
 	}
 	return false
 }

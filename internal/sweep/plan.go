@@ -36,6 +36,7 @@ func (b *batch) plan() {
 			}
 		}
 		b.planDNS(from)
+		b.planOtherAskers(from, live)
 	}
 	b.planSecondOpinions(live)
 	b.planSizeSearches()
@@ -52,8 +53,9 @@ func (b *batch) add(kind report.PathKind, to, variant string, t trial) *trial {
 	if b.byKey[key] == nil {
 		added := t
 		added.Path, added.series.ID = report.Path{Kind: kind, From: key.from, To: to, Variant: variant}, len(b.trials)
+		added.Source = t.from.ipFor(variant)
 		if kind == report.PodPath || kind == report.NodePodPath {
-			added.Source, added.Address = t.from.ipFor(variant), t.to.ipFor(variant)
+			added.Address = t.to.ipFor(variant)
 		}
 		b.byKey[key], b.trials, t.from.trials = &added, append(b.trials, &added), append(t.from.trials, &added)
 	}
@@ -62,11 +64,7 @@ func (b *batch) add(kind report.PathKind, to, variant string, t trial) *trial {
 
 // planDirect adds the paths from a pod, or from a node's own network, to the addresses of a node's pods.
 func (b *batch) planDirect(kind report.PathKind, asker *pod, to *member, distance int) {
-	pods := []*pod{to.main, nil, nil, to.failing}
-	if to.pair != nil {
-		pods[1], pods[2] = to.pair.leaving, to.pair.joining
-	}
-	receiver := to.main
+	pods, receiver := to.addressed(), to.main
 	if asker == receiver {
 		receiver = pods[1]
 	}
@@ -138,28 +136,58 @@ func (b *batch) planService(kind report.PathKind, asker *pod, host *member) {
 	}
 }
 
-// planDNS has the pods' name server asked from before the swap, so that caches hold the answer that it makes wrong.
+// planDNS has the pods' name server and its replicas asked from the start. nextSeries says for which name.
 func (b *batch) planDNS(from *member) {
-	name := b.cluster.FullName(headlessService) + "." + b.Target.Namespace
-	// A name that is asked for before the name server has it may be cached as missing.
-	if slices.ContainsFunc(b.members, func(m *member) bool {
-		return m.pair != nil && m.pair.named && !m.pair.exposedAt.IsZero() && time.Since(m.pair.exposedAt) > time.Second/2
-	}) {
-		t := trial{series: wire.Series{Protocol: wire.DNS, Name: name, Type: wire.A}, from: from.main}
-		if strings.Contains(from.main.ip, ":") {
-			t.series.Type = wire.AAAA
-		}
-		for _, replica := range b.Replicas {
-			t.dnsNodes = append(t.dnsNodes, replica.Node)
-		}
-		b.add(report.DNSPath, "", "", t)
-	}
+	b.add(report.DNSPath, "", "", b.question(from.main))
 	for i, replica := range b.replicas {
-		if b.namedPair != nil && (from.index+i*replicaClients)%len(b.members) < replicaClients {
-			series := wire.Series{Protocol: wire.DNS, Address: replica.Address, Name: name, Type: wire.SRV}
-			b.add(report.ReplicaPath, replica.Name, "", trial{series: series, from: from.main, dnsNodes: []string{replica.Node}})
+		if (from.index+i*replicaClients)%len(b.members) < replicaClients {
+			t := b.question(from.main)
+			t.series.Address, t.dnsNodes = replica.Address, []string{replica.Node}
+			b.add(report.ReplicaPath, replica.Name, "", t)
 		}
 	}
+}
+
+// question asks the pod's name server for the routed Service, which is older than any of the pods.
+func (b *batch) question(from *pod) trial {
+	t := trial{series: wire.Series{Protocol: wire.DNS, Name: b.dnsName(routedService), Type: wire.A}, from: from}
+	if strings.Contains(from.ip, ":") {
+		t.series.Type = wire.AAAA
+	}
+	for _, replica := range b.Replicas {
+		t.dnsNodes = append(t.dnsNodes, replica.Node)
+	}
+	return t
+}
+
+func (b *batch) dnsName(service string) string {
+	return b.cluster.FullName(service) + "." + b.Target.Namespace
+}
+
+// planOtherAskers has a node's other pods use DNS and a Service too, since a fault may depend on who asks.
+func (b *batch) planOtherAskers(from *member, live []*member) {
+	peers := keep(b.serviceHosts(from, live), func(host *member) bool { return host != from })
+	for i, asker := range from.addressed() {
+		if asker == nil || asker == from.main {
+			continue
+		}
+		variant := fmt.Sprint(otherAskerPrefix, i+1)
+		b.add(report.DNSPath, "", variant, b.question(asker))
+		if len(peers) > 0 && !slices.ContainsFunc(asker.trials, func(t *trial) bool { return t.pair != nil }) {
+			host := peers[0]
+			series := wire.Series{Protocol: wire.HTTP, Address: hostPort(b.serviceIPs[0], servicePortNumber(host, 0))}
+			b.add(report.ServicePath, host.node.Name, variant,
+				trial{series: series, from: asker, to: host.pair.joining, pair: host.pair})
+		}
+	}
+}
+
+// hasNamedBackend is whether the name server has had time to learn the headless Service's name. A name that is asked
+// for before that may be cached as missing.
+func (b *batch) hasNamedBackend() bool {
+	return slices.ContainsFunc(b.members, func(m *member) bool {
+		return m.pair != nil && m.pair.named && !m.pair.exposedAt.IsZero() && time.Since(m.pair.exposedAt) > time.Second/2
+	})
 }
 
 // planSecondOpinions links each node that has no clean link with one that has, since all its peers may be broken.
@@ -199,15 +227,19 @@ func (b *batch) nextSeries(t *trial) (series wire.Series, wanted bool) {
 	if isVariation(t.Path) {
 		interval *= 2
 	}
-	primary := t.Variant == tcpVariant || t.Variant == udpVariant || t.series.Protocol == wire.DNS
+	primary := t.Variant == tcpVariant || t.Variant == udpVariant || t.Variant == ""
 	if !primary && t.tries >= enoughTries && t.unanswered == 0 || !b.easedAt.IsZero() {
 		interval = idleInterval
 	}
 	series.IntervalMillis = int(interval.Milliseconds())
 	switch {
-	case t.Kind == report.ReplicaPath:
+	case t.Kind == report.DNSPath && !isVariation(t.Path) && b.hasNamedBackend():
+		// It is asked for from before the swap, so that caches hold the answer that the swap makes wrong.
+		series.Name = b.dnsName(headlessService)
+	case t.Kind == report.ReplicaPath && b.namedPair != nil:
 		elapsed := float64(time.Since(b.namedPair.swappedAt)) / max(1, b.Patience)
-		series.Name = fmt.Sprintf("_fresh%d._tcp.%s", min(freshNames-1, int(elapsed/float64(freshNameInterval))), series.Name)
+		port := min(freshNames-1, int(elapsed/float64(freshNameInterval)))
+		series.Name, series.Type = fmt.Sprintf("_fresh%d._tcp.%s", port, b.dnsName(headlessService)), wire.SRV
 	case t.helper:
 		return series, t.tries < triesOfEachSize
 	}

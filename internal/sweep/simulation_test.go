@@ -416,6 +416,9 @@ func (b *simulatedBatch) try(from *simulatedPod, series wire.Series, at time.Tim
 	switch {
 	case series.Protocol == wire.DNS:
 		to, port, try = &simulatedPod{node: replicaNode}, "53", b.resolve(from, host, at)
+		if strings.HasPrefix(series.Name, routedService) {
+			try = wire.Try{Answer: "service"}
+		}
 	case host == "service" || host == "node":
 		if to = b.route(from, series, port, at); to == nil {
 			return wire.Try{Error: wire.Refused}

@@ -212,6 +212,30 @@ func TestASimulatedFaultIsBlamedOnItsCulpritAlone(t *testing.T) {
 			&simulation{probeLoss: probesOf("http-port-5878"), configure: withPort, startEvents: eventBurst},
 			"n1/probe-port-blocked", "",
 		},
+		"one sender's use of Services": {
+			&simulation{loss: lose(func(p packet) bool { return p.service && p.isRequest() && p.fromPod == "1-failing" })},
+			"n1/some-addresses", "to a Service fails from 1-failing",
+		},
+		"one sender's use of DNS": {
+			&simulation{loss: lose(func(p packet) bool { return p.port == "53" && p.fromPod == "1-joining" })},
+			"n1/dns-loss", "from 1-joining, but not from its other pods",
+		},
+		"DNS, before any backend is ready": {
+			&simulation{loss: lose(func(p packet) bool { return p.port == "53" && p.from == "n1" && during(p.at, 0, 6) })},
+			"n1/dns-loss", "to 6 s",
+		},
+		"a new Service works for the node, and only later for its pods": {
+			&simulation{loss: lose(func(p packet) bool {
+				return p.service && p.isRequest() && p.fromPod == "1" && during(p.at, 0, 11)
+			})},
+			"n1/service-loss", "to 11 s",
+		},
+		"dead node ports, beside a small loss on the same node": {
+			&simulation{loss: func(p packet) float64 {
+				return max(newFlows(0.04, "n1")(p), chance(p.nodePort && p.isRequest() && p.from == "n1", 1))
+			}},
+			"n1/flow-loss n1/node-port", "",
+		},
 		"one node's node ports": {
 			&simulation{loss: lose(func(p packet) bool { return p.nodePort && p.isRequest() && p.from == "n1" })},
 			"n1/node-port", "by a node port",

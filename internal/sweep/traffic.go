@@ -21,6 +21,8 @@ const (
 	outageTimeout = 14 * time.Second
 	// cutTimeout is how long an open connection is watched once its backend has left the Service.
 	cutTimeout = 4 * time.Second
+	// rulesSpread is how long a node may take over all the ports of one Service, once the first works.
+	rulesSpread = time.Second
 	// afterExcuse is how long a path is watched after a long excuse, which may have hidden a real fault.
 	afterExcuse = 6 * time.Second
 )
@@ -31,12 +33,21 @@ type judging struct {
 	nodes map[string]excuses
 	pods  map[*pod]excuses
 	pairs map[*pair]excuses
+	// routed has the time of the first answer through a Service.
+	routed map[routing]time.Time
 	// staleReplica ends the wait for caches, since a replica that missed the swap explains any stale answer.
 	staleReplica bool
 }
 
 func (b *batch) newJudging() *judging {
 	j := &judging{batch: b, nodes: map[string]excuses{}, pods: map[*pod]excuses{}, pairs: map[*pair]excuses{}}
+	j.routed = map[routing]time.Time{}
+	for _, t := range b.trials {
+		first, known := t.firstAnswer(), j.routed[routingOf(t)]
+		if t.pair != nil && !first.IsZero() && (known.IsZero() || first.Before(known)) {
+			j.routed[routingOf(t)] = first
+		}
+	}
 	for _, replica := range b.Replicas {
 		j.nodes[replica.Node] = b.disturbancesOf(replica.Node)
 	}
@@ -94,11 +105,14 @@ func (b *batch) judgeAll() (findings []finding) {
 
 func (j *judging) judgeTrial(t *trial) (f finding) {
 	excuses := j.excusesOf(t.from, t.to)
-	if t.Kind == report.ReplicaPath {
-		excuses = finalFirst(excuses, j.nodes[t.dnsNodes[0]])
+	for _, node := range t.dnsNodes {
+		excuses = finalFirst(excuses, j.nodes[node])
 	}
-	switch t.Kind {
-	case report.PodPath, report.NodePodPath:
+	switch {
+	case t.Kind == report.DNSPath && isVariation(t.Path):
+		f = j.count(t.Path, &t.history, excuses, func(one try) result { return one.result })
+		f.settle(j.needs(t, enoughTries))
+	case t.Kind == report.PodPath, t.Kind == report.NodePodPath:
 		want := t.to.cluster.FullName(t.to.name)
 		f = j.count(t.Path, &t.history, excuses, func(one try) result {
 			if one.result == answered && one.answer != want && !t.refusalCounts {
@@ -110,7 +124,7 @@ func (j *judging) judgeTrial(t *trial) (f finding) {
 		if t.sizes != nil && f.Bad() == f.Tries {
 			f.LargestPacket, f.settled = t.sizes.passes, f.settled && t.sizes.done
 		}
-	case report.ConnectionPath:
+	case t.Kind == report.ConnectionPath:
 		f = j.judgeConnection(t, excuses)
 	default:
 		f = j.judgeFollower(t, excuses)
@@ -154,9 +168,6 @@ func (j *judging) judgeFollower(t *trial, excuses excuses) finding {
 	p, timeout := t.pair, j.allowed(routingTimeout)
 	if p == nil {
 		p = j.namedPair
-		for _, node := range t.dnsNodes {
-			excuses = finalFirst(excuses, j.nodes[node])
-		}
 		// An answer that is to be cached for longer than the timeout will not be right by its end.
 		if t.Kind == report.DNSPath && t.ttl <= int(cacheTimeout.Seconds()) && !j.staleReplica {
 			timeout = max(cacheTimeout, j.allowed(cacheTimeout)) // Little patience does not make caching a fault.
@@ -166,15 +177,7 @@ func (j *judging) judgeFollower(t *trial, excuses excuses) finding {
 
 	swapped := p != nil && !p.swappedAt.IsZero()
 	isLate := func(at time.Time) bool { return swapped && at.Sub(p.swappedAt) > timeout }
-	// A new Service takes as long to start working as it does to change.
-	starting := t.firstAnswer()
-	if t.pair == nil {
-		starting = time.Time{}
-	} else if deadline := t.pair.exposedAt.Add(timeout); starting.IsZero() && time.Now().Before(deadline) {
-		starting = deadline
-	} else if starting.After(deadline) {
-		starting = time.Time{}
-	}
+	starting := j.startsWorking(t, timeout)
 	staleAnswer, fresh := "", 0
 	for _, r := range t.runs {
 		if r.result == answered && swapped && t.isFresh(r.answer, p) {
@@ -216,6 +219,38 @@ func (j *judging) judgeFollower(t *trial, excuses excuses) finding {
 		f.lacks, f.settled = "it was not seen to follow the swap of the backends", false
 	}
 	return f
+}
+
+// startsWorking returns until when a path's Service counts as new, and its bad tries as a delay. That ends with the
+// path's first answer, or soon after another path's from the same node, which shows that the node has the Service's
+// rules. It returns the zero time if there was no answer within the timeout.
+func (j *judging) startsWorking(t *trial, timeout time.Duration) time.Time {
+	if t.pair == nil {
+		return time.Time{}
+	}
+	first := t.firstAnswer()
+	if known := j.routed[routingOf(t)]; !known.IsZero() && (first.IsZero() || first.Sub(known) > rulesSpread) {
+		first = known.Add(rulesSpread)
+	}
+	switch deadline := t.pair.exposedAt.Add(timeout); {
+	case first.IsZero() && time.Now().Before(deadline):
+		return deadline
+	case first.After(deadline):
+		return time.Time{}
+	}
+	return first
+}
+
+// routing stands for the paths that one update of a node's rules makes work. Each IP family has rules of its own, and
+// the node ports belong to another Service.
+type routing struct {
+	from                   *member
+	pair                   *pair
+	secondFamily, nodePort bool
+}
+
+func routingOf(t *trial) routing {
+	return routing{t.from.member, t.pair, isSecondFamily(t.Variant), t.Variant == tcpNodePort}
 }
 
 // whyNoSwap returns why a pair has not swapped and never will, or nil. A nil pair stands for those that DNS follows.
@@ -305,20 +340,16 @@ func (j *judging) judgeConnection(t *trial, excuses excuses) finding {
 	return f
 }
 
-// withoutBackends reports what became of a node's Service and DNS paths if there was nothing to try them against.
-func (j *judging) withoutBackends(m *member) (findings []finding) {
+// withoutBackends reports what became of a node's Service paths if there was nothing to try them against.
+func (j *judging) withoutBackends(m *member) []finding {
 	if m.pair != nil && errors.Is(m.pair.err, errEndpointsStuck) {
 		stuck := report.Path{Kind: report.EndpointsPath, From: m.node.Name, Tries: 1, Wrong: 1}
 		return []finding{{Path: stuck, settled: true}}
 	}
 	why := j.whyNoSwap(nil)
-	for _, kind := range []report.PathKind{report.ServicePath, report.DNSPath} {
-		tried := slices.ContainsFunc(m.main.trials, func(t *trial) bool { return t.Kind == kind })
-		if !tried && why != nil && j.namedPair == nil && !errors.Is(why, errEndpointsStuck) {
-			findings = append(findings, finding{
-				Path: report.Path{Kind: kind, From: m.node.Name}, settled: true, lacks: why.Error(),
-			})
-		}
+	tried := slices.ContainsFunc(m.main.trials, func(t *trial) bool { return t.Kind == report.ServicePath })
+	if tried || why == nil || j.namedPair != nil || errors.Is(why, errEndpointsStuck) {
+		return nil
 	}
-	return findings
+	return []finding{{Path: report.Path{Kind: report.ServicePath, From: m.node.Name}, settled: true, lacks: why.Error()}}
 }
