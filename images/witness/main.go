@@ -4,11 +4,14 @@ package main
 import (
 	"fmt"
 	"os"
+	"runtime"
 
 	"probe-conformance/internal/witness"
 )
 
 func main() {
+	// A witness mostly waits. With one thread of Go code, each wake-up costs the node under test less.
+	runtime.GOMAXPROCS(1)
 	code, err := witness.Main(os.Args[1:])
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "witness:", err)

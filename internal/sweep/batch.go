@@ -148,7 +148,7 @@ func (b *batch) run(ctx context.Context) {
 }
 
 // collect keeps a pod's witness supplied with the series that it should run, and records their tries.
-func (b *batch) collect(ctx context.Context, from *pod) {
+func (b *batch) collect(ctx context.Context, from *pod, interval time.Duration) {
 	var received int
 	// lag converts the witness's clock to ours. It is the least time that any reply took to arrive.
 	var lag *time.Duration
@@ -187,7 +187,7 @@ func (b *batch) collect(ctx context.Context, from *pod) {
 				b.trials[try.Series].record(try, try.Start.Add(*lag))
 			}
 		}
-	}, collectInterval)
+	}, interval)
 }
 
 // results judges all that was measured. A path that is not settled keeps its counts, and is failed if they show that.

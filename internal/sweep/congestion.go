@@ -8,7 +8,7 @@ import (
 	"probe-conformance/internal/witness/wire"
 )
 
-// A node opens about 300 connections a second for the sweep. That can overload a network that is sound at the rates of
+// A node opens about 250 connections a second for the sweep. That can overload a network that is sound at the rates of
 // real probes, such as one whose policy agent sees each new connection in user space. A queue shows in that the tries
 // which do get through are late, whereas a filter that drops some packets leaves the others as fast as ever.
 
@@ -83,7 +83,7 @@ func (b *batch) doubtIfStillQueued(p *report.Path) {
 
 // needs halves a number of tries for a path that is tried less often, so that it takes no longer than the others.
 func (b *batch) needs(t *trial, tries int) int {
-	if isVariation(t.Path) {
+	if !isPrimary(t.Path) && !t.hasLostSinceAnswer() {
 		return tries / 2
 	}
 	return b.scaled(tries)

@@ -123,6 +123,12 @@ func (h *history) firstAnswer() time.Time {
 	return time.Time{}
 }
 
+// hasLostSinceAnswer is whether a try has gone unanswered after the path had worked.
+func (h *history) hasLostSinceAnswer() bool {
+	first := slices.IndexFunc(h.runs, func(r run) bool { return r.result == answered })
+	return first >= 0 && slices.ContainsFunc(h.runs[first:], func(r run) bool { return r.result != answered })
+}
+
 // finding is a path as judged at one moment.
 type finding struct {
 	report.Path

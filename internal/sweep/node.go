@@ -123,7 +123,11 @@ func (b *batch) start(ctx context.Context, c cluster, m *member, wanted *corev1.
 		p.secondIP = status.PodIPs[1].IP
 	}
 	p.hostIP, p.mtu = status.HostIP, p.journal().Entries[0].MTU
-	b.tasks.Go(func() { b.collect(ctx, p) })
+	interval := collectInterval
+	if m.main != nil && !wanted.Spec.HostNetwork {
+		interval = idleInterval // These pods have only a path or two, and each request costs the node.
+	}
+	b.tasks.Go(func() { b.collect(ctx, p, interval) })
 	return p, nil
 }
 

@@ -19,7 +19,7 @@ const (
 	replicaClients = 3
 
 	// No path is tried more often than tryInterval, so that three bad tries in a row span half a second at least.
-	// Variations, which are many, get half as many tries.
+	// Secondary paths, which are many, are tried half as often until one of their tries is bad.
 	tryInterval = 250 * time.Millisecond
 	// idleInterval is for a secondary path that has passed already. It still shows an outage of three seconds.
 	// It is also for every path once the sweep has had to lower its rate.
@@ -94,6 +94,11 @@ func (b *batch) trafficTable(mtu int) []traffic {
 
 func isSecondFamily(variant string) bool { return strings.HasSuffix(variant, "-second-family") }
 func isLarge(variant string) bool        { return strings.Contains(variant, "-large") }
+
+// isPrimary is whether a path is the plainest on its route. The others differ from one of those in one dimension.
+func isPrimary(p report.Path) bool {
+	return !isVariation(p) && (p.Variant == tcpVariant || p.Variant == udpVariant || p.Variant == "")
+}
 
 // isVariation is whether a path through a Service, to DNS or from a node differs in one dimension from the plainest.
 func isVariation(p report.Path) bool {

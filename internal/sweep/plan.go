@@ -224,12 +224,11 @@ func (b *batch) planSecondOpinions(live []*member) {
 // nextSeries returns what the witness should send for a trial from now on, if anything.
 func (b *batch) nextSeries(t *trial) (series wire.Series, wanted bool) {
 	series, interval := t.series, tryInterval
-	if isVariation(t.Path) {
-		interval *= 2
-	}
-	primary := t.Variant == tcpVariant || t.Variant == udpVariant || t.Variant == ""
-	if !primary && t.tries >= enoughTries && t.unanswered == 0 || !b.easedAt.IsZero() {
+	switch unspoilt := !isPrimary(t.Path) && !t.hasLostSinceAnswer(); {
+	case unspoilt && t.tries >= enoughTries, !b.easedAt.IsZero():
 		interval = idleInterval
+	case unspoilt:
+		interval *= 2
 	}
 	series.IntervalMillis = int(interval.Milliseconds())
 	switch {

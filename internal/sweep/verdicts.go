@@ -85,7 +85,7 @@ func checkDelays(delays []report.Delay, faults []report.Fault) report.NodeCheck 
 }
 
 // isAboutOtherEnd is whether a path that could not be judged leaves nothing open about this node: the other end was
-// given up, or the same traffic passed with another peer.
+// given up, or the path lost nothing to speak of and the same traffic passed with another peer.
 func (d *diagnosis) isAboutOtherEnd(node string, p *path, passed []*path) bool {
 	other := p.To
 	if other == node {
@@ -99,7 +99,10 @@ func (d *diagnosis) isAboutOtherEnd(node string, p *path, passed []*path) bool {
 	if p.To == "" || other == node || len(passed) == 0 {
 		return false
 	}
-	return d.Untested[other] || p.Kind != report.ReplicaPath && slices.ContainsFunc(passed, func(q *path) bool {
+	if d.Untested[other] || p.Bad() >= report.FaultyTries {
+		return d.Untested[other]
+	}
+	return p.Kind != report.ReplicaPath && slices.ContainsFunc(passed, func(q *path) bool {
 		return (q.Kind == p.Kind && q.Variant == p.Variant || p.Kind == report.ConnectionPath) &&
 			(q.From == node) == (p.From == node)
 	})
