@@ -22,7 +22,8 @@ var _ = Describe("dns", func() {
 			WithClients, Lasting(70)),
 		func(ctx SpecContext) {
 			peers, twin := h.Expose(ctx, Headless("peers")), h.Expose(ctx, Service("twin"))
-			member := h.LaunchStatefulSet(ctx, Members())[0]
+			_, members := h.LaunchStatefulSet(ctx, Members())
+			member := members[0]
 			name := peers.LookupPod(ctx, member).AlsoFrom(member).ControlledBy(twin.Lookup(ctx))
 			Eventually(ctx, peers).Should(List(member, AsUnready))
 			Eventually(ctx, twin.Lookup(ctx)).Within(timeout()).Should(ResolveAs(h.ClusterIP))
@@ -41,7 +42,8 @@ var _ = Describe("dns", func() {
 			Lasting(16)),
 		func(ctx SpecContext) {
 			peers, twin := h.Expose(ctx, Headless("peers")), h.Expose(ctx, Headless("twin", PublishingUnready))
-			member := h.LaunchStatefulSet(ctx, Members())[0]
+			_, members := h.LaunchStatefulSet(ctx, Members())
+			member := members[0]
 			Eventually(ctx, twin).Should(ListAtAll(member))
 			Eventually(ctx, member).Should(Stay(Unready, 2, Readiness))
 			Eventually(ctx, twin.Lookup(ctx).AlsoFrom(member)).Within(timeout()).Should(ResolveTo(member))
@@ -58,7 +60,8 @@ var _ = Describe("dns", func() {
 			WithClients, Lasting(35), AboutMissingProbe),
 		func(ctx SpecContext) {
 			peers := h.Expose(ctx, Headless("peers"))
-			member := h.LaunchStatefulSet(ctx, Members(Without(Readiness)))[0]
+			_, members := h.LaunchStatefulSet(ctx, Members(Without(Readiness)))
+			member := members[0]
 			Eventually(ctx, member).Should(BeReady())
 			Eventually(ctx, peers).Should(List(member, AsReady))
 
@@ -70,7 +73,8 @@ var _ = Describe("dns", func() {
 			Lasting(35)),
 		func(ctx SpecContext) {
 			plain, peers := h.Expose(ctx, Headless("plain")), h.Expose(ctx, Headless("peers", PublishingUnready))
-			member := h.LaunchStatefulSet(ctx, Members())[0]
+			_, members := h.LaunchStatefulSet(ctx, Members())
+			member := members[0]
 			Eventually(ctx, plain).Should(List(member, AsUnready))
 			Eventually(ctx, member).Should(Stay(Unready, 2, Readiness))
 

@@ -198,6 +198,19 @@ var _ = Describe("endpoints", func() {
 			Eventually(ctx, traffic).Should(ReachNobody())
 		})
 
+	It("A Service that targets a sidecar's port by name lists the ready pod with that port, and sends it traffic",
+		Behaviour("endpoints/sidecar-named-port", Documented(serviceDoc+"#field-spec-ports"), WithSidecars, WithClients),
+		func(ctx SpecContext) {
+			web := h.Expose(ctx, Service("web", ToNamedPort))
+			pod := h.Deploy(ctx, Pod("web", Sidecar("side", Serving(), HTTP(Readiness))))
+			Eventually(ctx, pod).Should(BeReady())
+
+			Eventually(ctx, web.LegacyEndpoints).Should(h.Step("under-addresses", HaveKeyWithValue("web", "addresses")),
+				"the legacy Endpoints object does not list the ready pod")
+			Eventually(ctx, web).Should(List(pod, AsReady))
+			Eventually(ctx, web.Traffic(ctx)).Should(ReachOnly(pod))
+		})
+
 	It("A node port moves its traffic off a pod that turns unready, to one on another node",
 		Behaviour("endpoints/node-port", Documented(serviceDoc+"#type-nodeport"), OnTaintedNode, WithClients, Pods(2),
 			Lasting(12)),

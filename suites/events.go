@@ -2,6 +2,7 @@ package suites
 
 import (
 	"net/http"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -56,6 +57,16 @@ var _ = Describe("events and metrics", func() {
 			Eventually(ctx, pod.Events(ctx)).Within(h.LongTimeout()).
 				Should(HaveEvent(App, corev1.EventTypeWarning, "Unhealthy", "418"))
 			Expect(pod.Events(ctx)).To(NotMention("said in the body"))
+		})
+
+	It("The event for a command that outlives its timeout says that it timed out",
+		Behaviour("events/exec-timeout", Observed(pulls+"106201"), Using(wire.Exec)),
+		func(ctx SpecContext) {
+			pod := h.Deploy(ctx, Pod("web", Exec(Readiness).Period(5).Timeout(3).Answering(Slow(time.Minute), Passing)))
+			Eventually(ctx, pod).Should(HaveFailed(1, Readiness))
+
+			Eventually(ctx, pod.Events(ctx)).Within(h.LongTimeout()).
+				Should(HaveEvent(App, corev1.EventTypeWarning, "Unhealthy", "timed out"))
 		})
 
 	It("The kubelet counts each container's probe results in prober_probe_total, and drops the series with the pod",

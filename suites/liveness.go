@@ -2,6 +2,7 @@ package suites
 
 import (
 	"fmt"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -93,5 +94,24 @@ var _ = Describe("liveness", func() {
 			pod := h.Deploy(ctx, Pod("web", HTTP(Liveness).FailureThreshold(2).Answering(Failing)))
 
 			Eventually(ctx, pod).Within(h.LongTimeout()).Should(BackOff())
+		})
+
+	It("Under restartPolicy OnFailure, a container that completes while it is being probed is not run again",
+		Behaviour("liveness/completed-stays-completed", Documented(podDocs+"#restart-policy"), Pods(2), Lasting(12)),
+		func(ctx SpecContext) {
+			// A slow probe is always under way, so the exit fails it before the kubelet has next looked at the container.
+			task := func(name string) *corev1.Pod {
+				return Pod(name, HTTP(Startup), HTTP(Liveness).FailureThreshold(1).Timeout(20).Answering(Slow(4*time.Second)),
+					RestartPolicy(corev1.RestartPolicyOnFailure))
+			}
+			pods := h.DeployAll(ctx, task("first"), task("second"))
+			for _, pod := range pods {
+				Eventually(ctx, pod).Should(HaveBeenProbed(1, Liveness))
+				pod.Complete(ctx)
+			}
+
+			for _, pod := range pods {
+				Eventually(ctx, pod).Should(End(corev1.PodSucceeded))
+			}
 		})
 })

@@ -2,6 +2,7 @@ package suites
 
 import (
 	"context"
+	"fmt"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -88,6 +89,38 @@ var _ = Describe("pods", func() {
 			Eventually(ctx, pod).Should(BeHeldByStartup(2))
 			pod.Answer(ctx, Startup, Passing)
 			Eventually(ctx, pod).Should(Stay(Unready, 2, Readiness))
+		})
+
+	It("In a new sandbox, a pod is pending again until its sidecar has passed its startup probe",
+		Behaviour("pod/new-sandbox-waits-for-sidecar", Documented(podDocs+"#pod-phase"), WithSidecars, OnTaintedNode,
+			Lasting(18)),
+		func(ctx SpecContext) {
+			node := h.ReservedNode()
+			pod := h.Deploy(ctx, Pod("web", Sidecar("side", HTTP(Startup), InBoot(2, Startup, Failing)), node.Hosting()))
+			side := pod.Container("side")
+			Eventually(ctx, pod).Should(BeReady())
+
+			node.KillSandbox(ctx, pod)
+			Eventually(ctx, side.Boot(2)).Should(HaveFailed(2, Startup))
+			Eventually(ctx, pod.Phase).Should(h.Step("pending", Equal(corev1.PodPending)),
+				"the pod is not pending while its sidecar starts")
+			Expect(pod.Boot(2)).To(NeverHaveRun())
+
+			side.Answer(ctx, Startup, Passing)
+			Eventually(ctx, pod.Boot(2)).Should(BeReady())
+		})
+
+	It("Two pods that share their node's address each have an endpoint, with their own readiness",
+		Behaviour("pod/shared-address", Documented(sliceDocs+"#conditions"), Privileged, OnTaintedNode, Pods(2)),
+		func(ctx SpecContext) {
+			otherPorts := Edit(func(_ *corev1.PodSpec, c *corev1.Container) {
+				c.Args, c.Ports = []string{"serve", fmt.Sprint("control=", wire.ControlPort+1)}, nil
+			})
+			node, web := h.ReservedNode(), h.Expose(ctx, Service("web"))
+			ready, unready := h.DeployPair(ctx, Pod("ready", HTTP(Readiness), onHost, node.Hosting()),
+				Pod("unready", otherPorts, HTTP(Readiness).Answering(Failing), onHost, node.Hosting()))
+			Eventually(ctx, ready).Should(BeReady())
+			Eventually(ctx, web).Should(h.Step("lists-both", And(List(ready, AsReady), List(unready, AsUnready))))
 		})
 
 	for _, cause := range []struct {

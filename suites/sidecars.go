@@ -117,6 +117,18 @@ var _ = Describe("sidecars", func() {
 			Eventually(ctx, side).Should(StopBeingProbed(Liveness, 3, Readiness))
 		})
 
+	It("A sidecar that has not passed its startup probe gets SIGTERM when its pod is deleted, "+
+		"although a later sidecar has never run",
+		Behaviour("sidecar/stopped-while-starting", Documented(podDocs+"#termination-with-sidecars"), WithSidecars),
+		func(ctx SpecContext) {
+			pod := h.Deploy(ctx, Pod("web", Grace(300), Sidecar("first", HTTP(Startup).Answering(Failing), IgnoringTerm()),
+				Sidecar("second")))
+			Eventually(ctx, pod.Container("first")).Should(BeHeldByStartup(2))
+
+			pod.Delete(ctx)
+			Eventually(ctx, pod.Container("first")).Should(OutliveTermBy(0))
+		})
+
 	It("Sidecars start one after another, and are stopped in the opposite order, after the main container",
 		Behaviour("sidecar/start-and-stop-in-order", Documented(sidecarDoc+"#sidecar-containers-and-pod-lifecycle"),
 			WithSidecars, Lasting(20)),

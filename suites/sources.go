@@ -35,5 +35,6 @@ const (
 	udpFix      = "https://github.com/kubernetes/kubernetes/pull/127780"
 	lastUDPFix  = "https://github.com/kubernetes/kubernetes/pull/139629"
 	endedPodFix = "https://github.com/kubernetes/kubernetes/pull/110255"
+	pulls       = "https://github.com/kubernetes/kubernetes/pull/"
 	queryChange = "https://github.com/kubernetes/kubernetes/pull/25064"
 )

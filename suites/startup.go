@@ -41,6 +41,18 @@ var _ = Describe("startup", func() {
 			Expect(pod).To(HavePassedStartupOnce())
 		})
 
+	It("A startup probe that passes is the last one, even if it took longer than its period",
+		Behaviour("startup/slow-pass-is-the-last", Documented(probeDocs+"#startup-probe"), Lasting(12)),
+		func(ctx SpecContext) {
+			// The next probe is due by the time of the answer, and so before any status has shown the container started.
+			pod := h.Deploy(ctx, Pod("web", HTTP(Startup).Timeout(10).Answering(Slow(2500*time.Millisecond), Failing),
+				HTTP(Liveness)))
+
+			Eventually(ctx, pod).Should(BeStarted())
+			Eventually(ctx, pod).Should(Stay(Started, 3, Liveness))
+			Expect(pod).To(HavePassedStartupOnce())
+		})
+
 	It("Reaching the startup probe's failureThreshold kills the container, and the count starts again for the next one",
 		Behaviour("startup/threshold-restarts", Documented(probeDocs+"#startup-probe"), Lasting(20)),
 		func(ctx SpecContext) {

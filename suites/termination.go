@@ -67,6 +67,17 @@ var _ = Describe("termination", func() {
 			Eventually(ctx, pod).Should(OutliveTermBy(6 * time.Second))
 		})
 
+	It("A pod that its kubelet ends, as in an eviction, is never reported as both failed and ready",
+		Behaviour("termination/ended-pod-is-unready", Documented(podDocs+"#pod-conditions"), Lasting(12)),
+		func(ctx SpecContext) {
+			pod := h.Deploy(ctx, Pod("web", HTTP(Readiness), IgnoringTerm(), Grace(3)))
+			Eventually(ctx, pod).Should(BeReady())
+
+			pod.Expire(ctx)
+			Eventually(ctx, pod).Should(End(corev1.PodFailed))
+			Expect(pod).To(Keep(model.Phase))
+		})
+
 	It("Deleting a pod stops its liveness probes",
 		Behaviour("termination/liveness-stops", Observed(probesCode), Lasting(12)),
 		func(ctx SpecContext) {

@@ -71,7 +71,9 @@ func (s *Session) CreatePod(ctx context.Context, pod *corev1.Pod, node target.No
 // CreateService creates a Service that selects only the session's pods, and records its EndpointSlices.
 func (s *Session) CreateService(ctx context.Context, service *corev1.Service) (*corev1.Service, error) {
 	s.NameAndLabel(&service.ObjectMeta)
-	service.Spec.Selector[target.SpecLabel] = s.ID
+	if service.Spec.Selector != nil {
+		service.Spec.Selector[target.SpecLabel] = s.ID
+	}
 	s.RecordService(service)
 	return Create(ctx, s, s.Client.CoreV1().Services(s.Namespace), service)
 }

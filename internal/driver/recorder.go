@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/utils/ptr"
@@ -88,6 +89,12 @@ func (s *Session) onPod(pod *corev1.Pod, deleted bool) {
 	pod.ManagedFields = nil
 	history.States = append(history.States, timeline.PodState{At: time.Now(), Pod: pod})
 	history.Gone = deleted
+	for _, service := range s.services {
+		selected := !service.Mirrored && s.selectors[service.Name].Matches(labels.Set(pod.Labels))
+		if selected && !slices.Contains(service.Selected, name) {
+			service.Selected = append(service.Selected, name)
+		}
+	}
 }
 
 // RecordService has the Service's EndpointSlices recorded.
@@ -96,7 +103,13 @@ func (s *Session) RecordService(service *corev1.Service) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	name := s.ShortName(service.Name)
-	s.services[name] = &timeline.Service{Name: name, PublishesUnready: service.Spec.PublishNotReadyAddresses}
+	history := &timeline.Service{
+		Name: name, PublishesUnready: service.Spec.PublishNotReadyAddresses, Mirrored: service.Spec.Selector == nil,
+	}
+	if len(service.Spec.Ports) > 0 {
+		history.PortName = service.Spec.Ports[0].TargetPort.StrVal
+	}
+	s.services[name], s.selectors[name] = history, labels.SelectorFromSet(service.Spec.Selector)
 }
 
 func (s *Session) onSlice(changed *discoveryv1.EndpointSlice, deleted bool) {
@@ -111,6 +124,10 @@ func (s *Session) onSlice(changed *discoveryv1.EndpointSlice, deleted bool) {
 	}
 	state := timeline.ServiceState{At: time.Now(), Endpoints: map[string][]timeline.Endpoint{}}
 	for _, slice := range s.slices {
+		// A port name that the controller cannot resolve leaves the pod in a slice with no port, which gets no traffic.
+		if service.PortName != "" && len(slice.Ports) == 0 {
+			continue
+		}
 		for _, endpoint := range slice.Endpoints {
 			if slice.Labels[discoveryv1.LabelServiceName] == owner && endpoint.TargetRef != nil {
 				pod := s.ShortName(endpoint.TargetRef.Name)

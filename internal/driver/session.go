@@ -14,6 +14,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 
@@ -61,6 +62,7 @@ type Session struct {
 	templates []corev1.PodSpec
 	pods      map[string]*timeline.Pod
 	services  map[string]*timeline.Service
+	selectors map[string]labels.Selector
 	slices    map[string]*discoveryv1.EndpointSlice
 	denied    error
 	deletions []deletion
@@ -71,7 +73,7 @@ func Open(config *rest.Config, options Options) (*Session, error) {
 	s := &Session{
 		Options: options, config: rest.CopyConfig(config), controls: map[string]*control.Client{},
 		pods: map[string]*timeline.Pod{}, services: map[string]*timeline.Service{},
-		slices: map[string]*discoveryv1.EndpointSlice{},
+		slices: map[string]*discoveryv1.EndpointSlice{}, selectors: map[string]labels.Selector{},
 	}
 	// --request-timeout would cut the watches and the logs short.
 	s.config.Timeout = 0

@@ -71,7 +71,7 @@ func (s Scenario) validate() error {
 		between("seconds", s.Seconds, 1, maxSeconds), between("gracePeriod", s.GracePeriod, 0, maxSeconds),
 		oneOf("restartPolicy", cmp.Or(s.RestartPolicy, corev1.RestartPolicyAlways), corev1.RestartPolicyAlways,
 			corev1.RestartPolicyOnFailure, corev1.RestartPolicyNever),
-		oneOf("service", cmp.Or(s.Service, PlainService), PlainService, PublishingUnready),
+		oneOf("service", cmp.Or(s.Service, PlainService), serviceKinds...),
 		between("the number of containers", len(s.Containers), 1, maxContainers),
 		errorIf(!slices.ContainsFunc(s.Containers, Container.ordinary),
 			"one of the containers must not be a sidecar or an init container"),
@@ -87,7 +87,7 @@ func (s Scenario) validate() error {
 		if problem := cmp.Or(
 			between("at", e.At, 0, s.Seconds),
 			oneOf("action", e.Action, Crash, Complete, StartPassing, StartFailing, UpdateImage, OpenGate, CloseGate,
-				Annotate, Delete, RestartKubelet, RestartRuntime),
+				Annotate, Delete, Resize, Debug, Expire, LoseSandbox, RestartKubelet, RestartRuntime),
 			errorIf(e.Action.onGate() && !s.ReadinessGate, "action needs readinessGate: true"),
 			errorIf(e.Action.onContainer() && c == nil, "container must name one of the containers"),
 			errorIf(e.Action.onProbe() && c != nil && c.probe(e.Role) == nil, "role must name one of that container's probes"),
@@ -136,7 +136,7 @@ func (p Probe) validate() error {
 			"answers can hold only one answer for a tcp probe; use events to change it"),
 	)
 	for _, answer := range slices.Concat(p.Answers, p.AfterRestart) {
-		err = cmp.Or(err, oneOf("answers", answer, Pass, Fail, Slow, Hang))
+		err = cmp.Or(err, oneOf("answers", answer, Pass, Fail, Slow, SlowFail, Overrun, Hang))
 	}
 	return err
 }

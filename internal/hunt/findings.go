@@ -68,6 +68,9 @@ func (h *hunter) judge(s Scenario, record timeline.Record, notEvidence error) (f
 		return nil
 	}
 	h.judged++
+	for p := range pairsOf(s) {
+		h.pairs[p]++
+	}
 	if err := driver.SaveHistory(fmt.Sprint("hunt.", h.Report.RunID, ".", h.judged), record); err != nil {
 		h.Stop(err)
 	}

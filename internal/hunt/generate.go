@@ -17,17 +17,19 @@ type generator struct {
 	minor uint
 }
 
-// Generate gives the same scenario for the same seed, number and release.
+// draw gives the same scenario for the same seed, number and release.
 // Most have one container and few events: a bug needs few parts to show, and each part costs the node.
-func Generate(seed uint64, number int, minor uint) Scenario {
+func draw(seed uint64, number int, minor uint) Scenario {
 	g := generator{rand.New(rand.NewPCG(seed, uint64(number))), minor}
 	s := Scenario{
 		Seconds: pick(g, 14, 16, 18, 26),
 		RestartPolicy: pick(g, "", "", "", corev1.RestartPolicyOnFailure, corev1.RestartPolicyNever,
 			corev1.RestartPolicyNever),
 		GracePeriod:   pick[int64](g, 0, 4, 9, 14),
-		Service:       pick(g, "", "", "", "", "", PlainService, PlainService, PublishingUnready),
 		ReadinessGate: g.sometimes(8),
+	}
+	if g.IntN(5) < 2 {
+		s.Service = pick(g, serviceKinds...)
 	}
 	containers := 1
 	if g.sometimes(5) {
@@ -37,9 +39,11 @@ func Generate(seed uint64, number int, minor uint) Scenario {
 		s.Containers = append(s.Containers, g.container(fmt.Sprint("c", i), i > 0 && g.sometimes(2) &&
 			minor >= sidecarsSince))
 	}
-	if g.sometimes(12) {
-		first := Container{Name: "init", Init: pick(g, 1, 3), IgnoresTerm: g.sometimes(3), TermExitCode: g.IntN(2)}
-		s.Containers = slices.Insert(s.Containers, g.IntN(len(s.Containers)+1), first)
+	for i := 0; i < 2 && g.sometimes(pick(g, 12, 4)); i++ {
+		c := Container{
+			Name: fmt.Sprint("init", i), Init: pick(g, 1, 3), IgnoresTerm: g.sometimes(3), TermExitCode: g.IntN(2),
+		}
+		s.Containers = slices.Insert(s.Containers, g.IntN(len(s.Containers)+1), c)
 	}
 	if s.ReadinessGate {
 		s.Events = append(s.Events, Event{At: g.IntN(8), Action: OpenGate}, Event{
@@ -103,6 +107,10 @@ func (g generator) probe(role wire.Role) Probe {
 	if p.Answers = g.answers(p); g.sometimes(2) {
 		p.AfterRestart = g.answers(p)
 	}
+	if slices.Contains(slices.Concat(p.Answers, p.AfterRestart), Overrun) {
+		p.Period = pick[int32](g, 1, 2)
+		p.Timeout = p.Period + 4
+	}
 	return p
 }
 
@@ -111,22 +119,22 @@ func (g generator) answers(p Probe) []Answer {
 		return []Answer{pick(g, Pass, Pass, Pass, Fail)}
 	}
 	times := func(answer Answer, most int) []Answer { return slices.Repeat([]Answer{answer}, g.IntN(most+1)) }
-	bad := pick(g, Fail, Fail, Fail, Hang)
+	bad, good := pick(g, Fail, Fail, Fail, Fail, SlowFail, Hang), pick(g, Pass, Pass, Pass, Pass, Slow, Overrun)
 	switch shape := g.IntN(6); {
 	case shape == 0:
 		var flapping []Answer
 		for range 4 + g.IntN(12) {
-			flapping = append(flapping, pick(g, Pass, Pass, Slow, Fail, bad))
+			flapping = append(flapping, pick(g, Pass, Pass, good, Fail, bad))
 		}
 		return flapping
 	case shape == 1, shape == 2 && p.Role == wire.Startup:
-		return append(times(bad, 3), Pass)
+		return append(times(bad, 3), good)
 	case shape <= 3:
 		return append(times(Pass, 10), bad)
 	case shape == 4 && p.Role != wire.Liveness && g.sometimes(2):
 		return []Answer{bad}
 	default:
-		return []Answer{pick(g, Pass, Pass, Slow)}
+		return []Answer{good}
 	}
 }
 
@@ -134,9 +142,10 @@ func (g generator) event(s Scenario) Event {
 	c := pick(g, s.Containers...)
 	e := Event{
 		At: 1 + g.IntN(s.Seconds-8), Action: pick(g, Crash, Crash, Complete, StartPassing, StartFailing, StartFailing,
-			UpdateImage, Annotate, Delete, Delete),
+			UpdateImage, Annotate, Delete, Delete, pick(g, Resize, Debug), pick(g, Expire, LoseSandbox)),
 	}
-	if e.Action.onProbe() && len(c.Probes) == 0 {
+	tooNew := e.Action == Debug && g.minor < debugSince || e.Action == Resize && g.minor < resizeSince
+	if tooNew || e.Action == Resize && !c.ordinary() || e.Action.onProbe() && len(c.Probes) == 0 {
 		e.Action = Annotate
 	} else if e.Action.onProbe() {
 		e.Role = pick(g, c.Probes...).Role

@@ -6,9 +6,10 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
+	"path/filepath"
 	"slices"
 	"sync"
-	"sync/atomic"
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/version"
@@ -18,6 +19,7 @@ import (
 	"probe-conformance/internal/judge/timeline"
 	"probe-conformance/internal/kind"
 	"probe-conformance/internal/report"
+	"probe-conformance/internal/report/output"
 	"probe-conformance/internal/run"
 	"probe-conformance/internal/run/e2e"
 	"probe-conformance/internal/run/schedule"
@@ -93,7 +95,7 @@ func (o Options) play(ctx context.Context, r *run.Run) (err error) {
 		}
 	}
 	h := &hunter{
-		Run: r, counts: map[model.Rule]ruleCounts{},
+		Run: r, counts: map[model.Rule]ruleCounts{}, pairs: map[pair]int{},
 		player: newPlayer(r.Clusters[0].Config, t, cmp.Or(r.Procs, defaultProcs), maxLaunching),
 	}
 	if s := o.Replay; s != nil {
@@ -117,6 +119,8 @@ type hunter struct {
 	inconclusiveReasons []string
 	counts              map[model.Rule]ruleCounts
 	findings            []*finding
+	// pairs counts the judged scenarios that had each pair of values.
+	pairs map[pair]int
 }
 
 // playToTheEnd is the stop condition of a scenario that is never ended early.
@@ -128,10 +132,9 @@ func (h *hunter) hunt(ctx context.Context, seed uint64, duration time.Duration, 
 	sample := min(max(duration/20, 15*time.Second), time.Minute)
 	startsBefore := h.startRate(ctx, sample)
 	done := h.Console.Wait("Playing scenarios")
-	var numbers atomic.Int64
+	scenarios := newSequence(seed, minor)
 	rate := h.player.keepBusy(ctx, 0, duration, func() {
-		number := int(numbers.Add(1))
-		s := Generate(seed, number, minor)
+		s, number := scenarios.next()
 		record, err := h.player.play(ctx, s, playToTheEnd)
 		for _, f := range h.judge(s, record, err) {
 			h.Console.Step("Scenario %d: %s", number, f.headline())
@@ -145,7 +148,20 @@ func (h *hunter) hunt(ctx context.Context, seed uint64, duration time.Duration, 
 	} else {
 		h.Note("With seed %d, %s were judged before the hunt was stopped.", seed, english.Count(h.judged, "scenario"))
 	}
+	h.reportPairs(minor)
 	h.reproduce(ctx)
+}
+
+// reportPairs says how many pairs of values the judged scenarios had, and lists them in a file.
+func (h *hunter) reportPairs(minor uint) {
+	const file = "pairs.txt"
+	all := possiblePairs(minor)
+	maps.Copy(all, h.pairs)
+	h.Note("They had %d of the %d pairs of values that the generator makes on this release. %s lists them.",
+		len(h.pairs), len(all), file)
+	if err := output.WriteFile(filepath.Join(h.Dir, file), pairTable(all)); err != nil {
+		h.Stop(err)
+	}
 }
 
 // startRate is how many pods with one container and no probe the cluster starts in a minute, when each is deleted as

@@ -1,6 +1,7 @@
 package hunt
 
 import (
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -17,7 +18,7 @@ import (
 )
 
 func anyScenario(t *rapid.T, minor uint) Scenario {
-	return Generate(rapid.Uint64().Draw(t, "seed"), rapid.IntRange(1, 1000).Draw(t, "number"), minor)
+	return draw(rapid.Uint64().Draw(t, "seed"), rapid.IntRange(1, 1000).Draw(t, "number"), minor)
 }
 
 func TestAGeneratedScenarioSuitsItsReleaseAndSurvivesItsFile(t *testing.T) {
@@ -32,9 +33,34 @@ func TestAGeneratedScenarioSuitsItsReleaseAndSurvivesItsFile(t *testing.T) {
 }
 
 func TestASeedDecidesTheScenarios(t *testing.T) {
-	g := NewWithT(t)
-	g.Expect(Generate(1, 2, 34)).To(Equal(Generate(1, 2, 34)))
-	g.Expect(Generate(1, 2, 34)).NotTo(Or(Equal(Generate(2, 2, 34)), Equal(Generate(1, 3, 34))))
+	first := func(seed uint64) (scenarios []Scenario) {
+		for q := newSequence(seed, 34); len(scenarios) < 5; {
+			s, _ := q.next()
+			scenarios = append(scenarios, s)
+		}
+		return scenarios
+	}
+	NewWithT(t).Expect(first(1)).To(And(Equal(first(1)), Not(ContainElement(first(2)[0]))))
+}
+
+func TestAHuntHasMorePairsThanPlainDraws(t *testing.T) {
+	const scenarios = 300
+	q, plain := newSequence(1, 34), map[pair]int{}
+	for number := range scenarios {
+		q.next()
+		maps.Copy(plain, pairsOf(draw(1, number, 34)))
+	}
+	possible := len(possiblePairs(34))
+	t.Logf("of %d pairs, plain draws have %d and a hunt %d", possible, len(plain), len(q.given))
+	NewWithT(t).Expect(possible - len(q.given)).To(BeNumerically("<", (possible-len(plain))/2))
+}
+
+func TestAPairIsOfOneProbe(t *testing.T) {
+	pairs := pairsOf(Scenario{Containers: []Container{{Name: "app", Probes: []Probe{
+		{Role: wire.Startup, Handler: wire.HTTP, Answers: []Answer{Overrun}}, {Role: wire.Liveness, Handler: wire.HTTP},
+	}}}})
+	NewWithT(t).Expect(string(pairTable(pairs))).To(And(
+		ContainSubstring("1  answer=overrun  role=startup\n"), Not(ContainSubstring("answer=overrun  role=liveness"))))
 }
 
 func TestShrinkingKeepsOnlyWhatMatters(t *testing.T) {

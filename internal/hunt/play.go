@@ -4,26 +4,21 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/client-go/rest"
 
-	"probe-conformance/fixtures"
 	"probe-conformance/internal/driver"
 	"probe-conformance/internal/judge"
 	"probe-conformance/internal/judge/match"
 	"probe-conformance/internal/judge/model"
 	"probe-conformance/internal/judge/timeline"
 	"probe-conformance/internal/target"
-	"probe-conformance/internal/witness/wire"
 )
 
 const (
@@ -102,7 +97,7 @@ func (p *player) play(ctx context.Context, s Scenario, enough func(timeline.Reco
 	if doubt := circumstances.InconclusiveReason(match.Finding{Status: match.Overdue}); doubt != "" {
 		return record, errors.New(doubt)
 	}
-	return record, ctx.Err()
+	return record, cmp.Or(ctx.Err(), r.endpointsErr)
 }
 
 func acquire(ctx context.Context, places chan struct{}) bool {
@@ -124,9 +119,9 @@ type round struct {
 	steps    []timeline.Step
 	stops    []time.Time
 	deleted  []string
+	// endpointsErr is the first error in writing the Endpoints of a mirrored Service.
+	endpointsErr error
 }
-
-const serviceName = "front"
 
 // launch creates the scenario's Service and pod, and waits for the first container.
 func (r *round) launch(ctx context.Context) error {
@@ -136,10 +131,7 @@ func (r *round) launch(ctx context.Context) error {
 	defer func() { <-r.launching }()
 	r.began = time.Now()
 	if r.scenario.Service != "" {
-		// The model reads only the EndpointSlices, and a cluster IP would cost every node new rules at each change.
-		service := fixtures.Headless(serviceName)
-		service.Spec.PublishNotReadyAddresses = r.scenario.Service == PublishingUnready
-		if _, err := r.CreateService(ctx, service); err != nil {
+		if _, err := r.CreateService(ctx, r.scenario.Service.service()); err != nil {
 			return err
 		}
 	}
@@ -163,6 +155,9 @@ func (r *round) watch(ctx context.Context, enough func(timeline.Record) bool) {
 		for ; len(events) > 0 && events[0].At <= second; events = events[1:] {
 			r.do(ctx, events[0])
 		}
+		if r.scenario.Service == Mirrored {
+			r.endpointsErr = cmp.Or(r.endpointsErr, r.WriteEndpoints(ctx, serviceName))
+		}
 		soFar := r.record()
 		podIsDone := soFar.Pods[0].Gone || len(events) == 0 && r.podHasEnded()
 		if podIsDone || enough(soFar) || second >= r.scenario.Seconds && !needsOvertime(soFar) {
@@ -176,49 +171,6 @@ func (r *round) podHasEnded() bool {
 	last := r.Pod(podName).Latest()
 	return (last.Status.Phase == corev1.PodSucceeded || last.Status.Phase == corev1.PodFailed) &&
 		time.Since(last.At) > 2*time.Second
-}
-
-// do carries out an event. It ignores errors, as when the container is not running: the history shows what happened.
-func (r *round) do(ctx context.Context, e Event) {
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Second)
-	defer cancel()
-	r.steps = append(r.steps, timeline.Step{At: time.Now(), Text: fmt.Sprintf("%s %s %s", e.Action, e.Container, e.Role)})
-	pods, history := r.Client.CoreV1().Pods(r.Namespace), r.Pod(podName)
-	patch := func(format string, args ...any) {
-		var subresources []string
-		if e.Action.onGate() {
-			subresources = []string{"status"}
-		}
-		_, _ = pods.Patch(ctx, r.FullName(podName), types.StrategicMergePatchType, fmt.Appendf(nil, format, args...),
-			metav1.PatchOptions{}, subresources...)
-	}
-	switch status := history.Latest().Container(e.Container); {
-	case e.Action == UpdateImage:
-		r.stops = append(r.stops, time.Now())
-		list := map[bool]string{true: "containers", false: "initContainers"}[r.scenario.container(e.Container).ordinary()]
-		patch(`{"spec": {%q: [{"name": %q, "image": %q}]}}`, list, e.Container, r.target.UpdatedImage())
-	case e.Action.onGate():
-		patch(`{"status": {"conditions": [{"type": %q, "status": %q}]}}`, gate,
-			map[Action]corev1.ConditionStatus{OpenGate: corev1.ConditionTrue, CloseGate: corev1.ConditionFalse}[e.Action])
-	case e.Action.onContainer() && status.Running():
-		container := history.Container(e.Container)
-		witness := r.Control(r.Namespace, r.FullName(podName), fixtures.ControlPort(&container))
-		if e.Action.onProbe() {
-			_, _ = witness.SetRule(ctx, wire.Rule{
-				Role: e.Role, Boot: status.Boot(), Answers: []wire.Answer{{Fail: e.Action == StartFailing}},
-			})
-		} else {
-			_, _ = witness.Exit(ctx, wire.Exit{Boot: status.Boot(), Code: map[Action]int{Crash: 1}[e.Action]})
-		}
-	case e.Action == Annotate:
-		patch(`{"metadata": {"annotations": {"probe-conformance.invalid/touched": "%d"}}}`, e.At)
-	case e.Action == Delete:
-		r.deleted = []string{podName}
-		_ = pods.Delete(ctx, r.FullName(podName), metav1.DeleteOptions{})
-	case e.Action.onNode() && r.claimRestart(e.Action):
-		_, _ = r.node.Run(ctx, "systemctl", "restart",
-			map[Action]string{RestartKubelet: "kubelet", RestartRuntime: "containerd"}[e.Action])
-	}
 }
 
 func (r *round) record() timeline.Record {

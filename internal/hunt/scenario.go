@@ -1,13 +1,10 @@
 package hunt
 
 import (
-	"cmp"
 	"slices"
-	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
-	"probe-conformance/fixtures"
 	"probe-conformance/internal/witness/wire"
 )
 
@@ -27,11 +24,21 @@ type Scenario struct {
 // ServiceKind is the Service in front of the pod, if any.
 type ServiceKind string
 
-// The kinds of Service.
+// The kinds of Service. All but ClusterIP and NodePort are headless, since the model reads only the EndpointSlices,
+// and a cluster IP costs every node new rules at each change.
 const (
 	PlainService      ServiceKind = "plain"
 	PublishingUnready ServiceKind = "publishing-unready"
+	ClusterIP         ServiceKind = "cluster-ip"
+	NodePort          ServiceKind = "node-port"
+	// NamedPort targets, by its name, a port of the last container that keeps running.
+	NamedPort ServiceKind = "named-port"
+	NoPorts   ServiceKind = "no-ports"
+	// Mirrored has no selector. The hunter writes its Endpoints object, which the control plane mirrors.
+	Mirrored ServiceKind = "mirrored"
 )
+
+var serviceKinds = []ServiceKind{PlainService, PublishingUnready, ClusterIP, NodePort, NamedPort, NoPorts, Mirrored}
 
 // Container is one of the pod's containers, each of which runs the witness.
 type Container struct {
@@ -46,7 +53,8 @@ type Container struct {
 	Probes       []Probe `yaml:"probes,omitempty"`
 }
 
-func (c Container) ordinary() bool { return !c.Sidecar && c.Init == 0 }
+func (c Container) ordinary() bool     { return !c.Sidecar && c.Init == 0 }
+func (c Container) keepsRunning() bool { return c.Init == 0 }
 
 // Probe is one probe of a container. Fields that are left out have the defaults of Kubernetes.
 type Probe struct {
@@ -68,12 +76,14 @@ type Probe struct {
 // Answer is how a probe is answered.
 type Answer string
 
-// The answers. A slow one takes half of the timeout.
+// The answers. A slow one takes half of the timeout. Overrun passes half a second after the next probe was due.
 const (
-	Pass Answer = "pass"
-	Fail Answer = "fail"
-	Slow Answer = "slow"
-	Hang Answer = "hang"
+	Pass     Answer = "pass"
+	Fail     Answer = "fail"
+	Slow     Answer = "slow"
+	SlowFail Answer = "slow-fail"
+	Overrun  Answer = "overrun"
+	Hang     Answer = "hang"
 )
 
 // Event is something that is done to the pod or its node.
@@ -99,12 +109,16 @@ const (
 	CloseGate      Action = "close-gate"
 	Annotate       Action = "annotate"
 	Delete         Action = "delete"
+	Resize         Action = "resize"
+	Debug          Action = "debug"
+	Expire         Action = "expire"
+	LoseSandbox    Action = "lose-sandbox"
 	RestartKubelet Action = "restart-kubelet"
 	RestartRuntime Action = "restart-runtime"
 )
 
 func (a Action) onContainer() bool {
-	return a == Crash || a == Complete || a == UpdateImage || a.onProbe()
+	return a == Crash || a == Complete || a == UpdateImage || a == Resize || a.onProbe()
 }
 func (a Action) onGate() bool  { return a == OpenGate || a == CloseGate }
 func (a Action) onProbe() bool { return a == StartPassing || a == StartFailing }
@@ -137,93 +151,16 @@ func (s Scenario) clone() Scenario {
 	return s
 }
 
-// podName is the name of every scenario's pod, before the driver's prefix.
-const podName = "pod"
-
-const gate corev1.PodConditionType = "probe-conformance.invalid/gate"
-
-// Pod builds the scenario's pod. The driver adds the image.
-func (s Scenario) Pod() *corev1.Pod {
-	first := slices.IndexFunc(s.Containers, Container.ordinary)
-	pod := fixtures.Pod(podName, append(s.Containers[first].options(), fixtures.RestartPolicy(s.RestartPolicy),
-		fixtures.Grace(cmp.Or(s.GracePeriod, 2)))...)
-	pod.Spec.Containers[0].Name = s.Containers[first].Name
-	for i, c := range s.Containers {
-		switch {
-		case c.Sidecar:
-			fixtures.Apply(&pod.Spec, fixtures.Sidecar(c.Name, c.options()...))
-		case c.Init > 0:
-			fixtures.Apply(&pod.Spec, fixtures.Init(c.Name, time.Duration(c.Init)*time.Second, c.options()...))
-		case i != first:
-			fixtures.Apply(&pod.Spec, fixtures.Container(c.Name, c.options()...))
-		}
-	}
-	if s.ReadinessGate {
-		fixtures.Apply(&pod.Spec, fixtures.ReadinessGate(gate))
-	}
-	return pod
-}
-
-func (c Container) options() []fixtures.Option {
-	options := []fixtures.Option{fixtures.ExitingOnTerm(c.TermExitCode)}
-	if c.IgnoresTerm {
-		options = append(options, fixtures.IgnoringTerm())
-	}
-	if c.PostStart > 0 {
-		options = append(options, fixtures.Hook(wire.PostStart, fixtures.Slow(time.Duration(c.PostStart)*time.Second)))
-	}
-	if c.PreStop > 0 {
-		options = append(options, fixtures.Hook(wire.PreStop, fixtures.Slow(time.Duration(c.PreStop)*time.Second)))
-	}
-	for _, p := range c.Probes {
-		options = append(options, p.options(c.Name)...)
-	}
-	return options
-}
-
-func (p Probe) options(container string) []fixtures.Option {
-	probe := fixtures.Via(p.Handler, p.Role).Delay(p.Delay).Period(p.Period).Timeout(p.Timeout).
-		SuccessThreshold(p.SuccessThreshold).FailureThreshold(p.FailureThreshold)
-	if p.GracePeriod > 0 {
-		probe = probe.Grace(p.GracePeriod)
-	}
-	if p.HostHeader {
-		probe = probe.Header("host", "shop.invalid")
-	}
-	var options []fixtures.Option
-	if name := string(p.Role[:4]) + "-" + container; p.NamedPort {
-		probe = probe.Port(name)
-		options = append(options, fixtures.Edit(func(_ *corev1.PodSpec, c *corev1.Container) {
-			c.Ports = append(c.Ports, corev1.ContainerPort{Name: name, ContainerPort: fixtures.ProbePort(c, p.Role)})
-		}))
-	}
-	later := p.AfterRestart
-	if later == nil {
-		later = p.Answers
-	}
-	return append(options, probe, fixtures.Answers(p.Role, p.script(later)...),
-		fixtures.InBoot(1, p.Role, p.script(p.Answers)...))
-}
-
-func (p Probe) script(answers []Answer) []wire.Answer {
-	timeout := time.Duration(cmp.Or(p.Timeout, 1)) * time.Second
-	var script []wire.Answer
-	for _, answer := range answers {
-		script = append(script, map[Answer]wire.Answer{Fail: fixtures.Failing, Slow: fixtures.Slow(timeout / 2),
-			Hang: fixtures.Slow(2*timeout + 3*time.Second)}[answer])
-	}
-	if script == nil {
-		return []wire.Answer{fixtures.Passing}
-	}
-	return script
-}
-
 // oldestRelease is the oldest minor release that has all that the scenario uses, and the newest such feature.
 func (s Scenario) oldestRelease() (minor uint, feature string) {
 	need := func(uses bool, since uint, what string) {
 		if uses && since > minor {
 			minor, feature = since, what
 		}
+	}
+	for _, e := range s.Events {
+		need(e.Action == Debug, debugSince, "ephemeral containers")
+		need(e.Action == Resize, resizeSince, "resizing in place")
 	}
 	for _, c := range s.Containers {
 		need(c.Sidecar, sidecarsSince, "sidecar containers")
@@ -237,7 +174,9 @@ func (s Scenario) oldestRelease() (minor uint, feature string) {
 
 // The minor releases in which features are on by default.
 const (
+	debugSince      = 23
 	grpcSince       = 24
 	probeGraceSince = 25
 	sidecarsSince   = 29
+	resizeSince     = 33
 )

@@ -1,6 +1,8 @@
 package judge
 
 import (
+	"slices"
+
 	"probe-conformance/internal/judge/model"
 	"probe-conformance/internal/judge/symptom"
 	"probe-conformance/internal/witness/wire"
@@ -42,7 +44,13 @@ var (
 func when(circumstances ...model.Circumstance) []model.Circumstance { return circumstances }
 
 // KnownBugs are the upstream bugs that the suite finds, listed so that new ones stand out.
-var KnownBugs = []Bug{
+var KnownBugs = slices.Concat(nodeBugs, endpointBugs, workloadBugs)
+
+// noSymptom is that of a comparison by one of Gomega's own matchers.
+const noSymptom = ""
+
+// nodeBugs are in the kubelet or the runtime.
+var nodeBugs = []Bug{
 	{
 		Title:     "A restarted container inherits `started`, so its other probes run before its startup probe",
 		Link:      issues + "141155",
@@ -119,38 +127,12 @@ var KnownBugs = []Bug{
 		Race:  true,
 	},
 	{
-		Title:    "kube-proxy keeps a UDP flow on a pod that has turned unready",
-		Link:     issues + "125467",
-		Versions: []Range{{"1.29.0", "1.29.10"}, {"1.30.0", "1.30.6"}, {"1.31.0", "1.31.2"}},
-		InProxy:  true,
-		IDs:      []string{"endpoints/udp-flow-moves"},
-		Symptoms: []string{symptom.StaleTraffic},
-		Steps:    []string{"flow-moves"},
-	},
-	{
-		Title:    "kube-proxy keeps a UDP flow on a Service's last pod after that has turned unready",
-		Link:     issues + "139628",
-		Versions: []Range{{"1.32.0", "1.37.0"}},
-		InProxy:  true,
-		IDs:      []string{"endpoints/udp-flow-leaves-last-pod"},
-		Symptoms: []string{symptom.StaleTraffic},
-		Steps:    []string{"reach-nobody"},
-	},
-	{
 		Title:    "A sidecar's liveness probe goes on while its pod is terminating",
 		Link:     issues + "141766",
 		Versions: []Range{{"1.29.0", ""}},
 		IDs:      []string{"sidecar/liveness-stops-on-termination"},
 		Symptoms: []string{symptom.UnexpectedProbe(wire.Liveness)},
 		Steps:    []string{"probes-stop:liveness"},
-	},
-	{
-		Title:    "A pod that its kubelet has ended stays in the endpoints",
-		Link:     issues + "109414",
-		Versions: []Range{{"1.22.0", "1.22.11"}, {"1.23.0", "1.23.8"}, {"1.24.0", "1.24.2"}},
-		IDs:      []string{"endpoints/ended-pod-leaves"},
-		Symptoms: []string{symptom.StaleEndpoint},
-		Steps:    []string{"endpoint-dropped"},
 	},
 	{
 		Title:    "The names of a probe's headers are case-sensitive",
@@ -188,9 +170,10 @@ var KnownBugs = []Bug{
 		Title:    "A restarted container never gets its startup probe",
 		Link:     issues + "102230",
 		Versions: []Range{{"1.21.0", "1.21.1"}},
-		IDs:      startupAfterRestart,
-		Symptoms: []string{symptom.ProbedBeforeStartup, symptom.BecameStarted},
-		Steps:    heldByStartup,
+		// The worker of a startup probe that has passed is removed, and its metrics with it.
+		IDs:      append(slices.Clone(startupAfterRestart), "metrics/probe-total"),
+		Symptoms: []string{symptom.ProbedBeforeStartup, symptom.BecameStarted, noSymptom},
+		Steps:    []string{"held-by-startup", "probe-counts"},
 		Rules:    takenAsStarted,
 		When:     when(model.Restarted, model.HasStartupProbe),
 	},
@@ -216,14 +199,6 @@ var KnownBugs = []Bug{
 		Race:         true,
 	},
 	{
-		Title:    "A pod that ends while it is unready stays in the endpoints until something else changes",
-		Link:     sources + "v1.37.2/staging/src/k8s.io/endpointslice/util/controller_utils.go",
-		Versions: []Range{{"1.21.0", ""}},
-		IDs:      []string{"endpoints/ended-unready-pod-leaves"},
-		Symptoms: []string{symptom.StaleEndpoint},
-		Steps:    []string{"endpoint-dropped"},
-	},
-	{
 		Title:    "A kubelet restart makes an unready container ready for a moment, if that is under 10 s old",
 		Link:     sources + "v1.37.3/pkg/kubelet/prober/prober_manager.go",
 		Versions: []Range{{"1.35.0", ""}},
@@ -244,8 +219,72 @@ var KnownBugs = []Bug{
 		Title:    "A container that has completed is run again, if a probe fails before the kubelet notices the exit",
 		Link:     sources + "v1.37.3/pkg/kubelet/pod_workers.go",
 		Versions: []Range{{"1.21.0", ""}},
+		IDs:      []string{"liveness/completed-stays-completed"},
+		Symptoms: []string{symptom.Restarted},
+		Steps:    []string{"pod-ends"},
 		Rules:    map[model.Rule][]string{model.Restart: {symptom.Restarted}},
 		When:     when(model.FailedAfterExit),
 		Race:     true,
+	},
+	{
+		Title:     "A startup probe that has passed is run again, if the next one falls due before the status changes",
+		Link:      issues + "117153",
+		Versions:  []Range{{"1.21.0", "1.32.0"}},
+		IDs:       []string{"startup/slow-pass-is-the-last", "startup/runs-until-first-pass"},
+		Symptoms:  []string{symptom.UnexpectedProbe(wire.Startup)},
+		Steps:     []string{"passed-once:startup"},
+		Rules:     map[model.Rule][]string{model.StartupOnce: {symptom.UnexpectedProbe(wire.Startup)}},
+		When:      when(model.BeforeStarted),
+		RacingIDs: []string{"startup/runs-until-first-pass"},
+	},
+	{
+		Title:    "A sidecar gets no SIGTERM if its pod is deleted before a later sidecar has run",
+		Link:     issues + "125880",
+		Versions: []Range{{"1.29.0", "1.29.8"}, {"1.30.0", "1.30.4"}},
+		IDs:      []string{"sidecar/stopped-while-starting"},
+		Symptoms: []string{symptom.NotKilled},
+		Steps:    []string{"outlive-sigterm"},
+	},
+	{
+		Title:    "In a new sandbox, a pod whose sidecar has not started stays in the phase Running",
+		Link:     issues + "127793",
+		Versions: []Range{{"1.29.0", "1.33.0"}},
+		IDs:      []string{"pod/new-sandbox-waits-for-sidecar"},
+		Symptoms: []string{noSymptom},
+		Steps:    []string{"pending"},
+	},
+	{
+		Title:    "A pod that its kubelet ends is reported as both failed and ready",
+		Link:     issues + "108594",
+		Versions: []Range{{"1.22.0", "1.22.11"}, {"1.23.0", "1.23.8"}, {"1.24.0", "1.24.2"}},
+		IDs:      []string{"termination/ended-pod-is-unready"},
+		Symptoms: []string{symptom.ReadyWhenEnded},
+		Steps:    []string{"keep:" + model.Phase.ID},
+		Rules:    map[model.Rule][]string{model.Phase: {symptom.ReadyWhenEnded}},
+		Race:     true,
+	},
+	{
+		Title:    "The event for an exec probe that timed out gives no reason",
+		Link:     issues + "106111",
+		Versions: []Range{{"1.21.0", "1.23.0"}},
+		IDs:      []string{"events/exec-timeout"},
+		Symptoms: []string{symptom.EventMissing},
+		Steps:    []string{"event:Unhealthy"},
+	},
+	{
+		Title:    "The readiness probe that should follow a passed startup probe at once waits for its period",
+		Link:     issues + "99979",
+		Versions: []Range{{"1.21.0", "1.22.0"}},
+		IDs:      []string{"startup/readiness-follows-at-once", "timing/extra-readiness-probes"},
+		Symptoms: []string{symptom.ProbesMissing, symptom.ProbedLate},
+		Steps:    []string{"probed-after-startup:readiness", "extra-probe:readiness"},
+	},
+	{
+		Title:    "Liveness probes go on while a pod is terminating",
+		Link:     issues + "107473",
+		Versions: []Range{{"1.21.0", "1.22.0"}},
+		IDs:      []string{"termination/liveness-stops"},
+		Symptoms: []string{symptom.UnexpectedProbe(wire.Liveness)},
+		Steps:    []string{"probes-stop:liveness"},
 	},
 }

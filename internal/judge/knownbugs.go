@@ -30,6 +30,9 @@ type Bug struct {
 	// The container must have every circumstance in When.
 	Rules map[model.Rule][]string
 	When  []model.Circumstance
+	// AlsoBreaks is like Rules, but holds only in the history of a spec that has failed as the bug makes it fail.
+	// It is for a bug whose circumstances a pod's history does not show.
+	AlsoBreaks map[model.Rule][]string
 	// Race is set for a bug that an affected kubelet does not show on every run.
 	Race bool
 	// RacingIDs are the behaviours that show the bug only in some runs, if the other behaviours always show it.
@@ -118,8 +121,27 @@ func markKnownBug(result *report.Result) {
 		if bug.covers(*result) && bug.looksLike(*result) {
 			result.Outcome, result.Bug = report.KnownBug, bug.inReport()
 			result.Bug.Race = bug.Race || slices.Contains(bug.RacingIDs, result.ID)
+			result.Violations = bug.claim(result.Violations)
 		}
 	}
+}
+
+// claim returns the violations with those of AlsoBreaks marked as the bug's. Those that no bug explains stay first.
+func (b Bug) claim(violations []report.Violation) (claimed []report.Violation) {
+	var known []report.Violation
+	for _, v := range violations {
+		for rule, symptoms := range b.AlsoBreaks {
+			if v.Bug == nil && v.Rule == rule.ID && slices.Contains(symptoms, v.Symptom) {
+				v.Bug = b.inReport()
+			}
+		}
+		if v.Bug == nil {
+			claimed = append(claimed, v)
+		} else {
+			known = append(known, v)
+		}
+	}
+	return append(claimed, known...)
 }
 
 // BugsNotSeen returns a note for each known bug that did not show, although its first behaviour ran and passed on

@@ -106,3 +106,17 @@ func TestABugOfContainerdExplainsAKillOnlyAfterItsRestart(t *testing.T) {
 	g.Expect(AsViolation(kill, afterRestart).Bug).NotTo(BeNil())
 	g.Expect(AsViolation(kill, timeline.Record{Kubelet: "v1.34.3"}).Bug).To(BeNil())
 }
+
+func TestABugExplainsWhatElseItBreaksOnlyInItsOwnSpec(t *testing.T) {
+	g, stale := NewWithT(t), report.Violation{Rule: "model/endpoints", Symptom: "stale-endpoint"}
+	outcome := func(id string, violations ...report.Violation) report.Outcome {
+		return Outcome(report.Result{
+			ID: id, Outcome: report.Failed, KubeletVersion: "v1.23.6", Symptom: "stale-endpoint",
+			StepID: "endpoint:unready", Violations: violations,
+		}, "").Outcome
+	}
+	g.Expect(outcome("endpoints/follow-beside-missing-node", stale)).To(Equal(report.KnownBug))
+	g.Expect(outcome("endpoints/follow-beside-missing-node", stale, report.Violation{Rule: "model/kill"})).
+		To(Equal(report.Failed))
+	g.Expect(outcome("endpoints/conditions-follow-readiness", stale)).To(Equal(report.Failed))
+}

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"time"
+
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // Run runs a program inside the node and returns its standard output.
@@ -58,5 +60,13 @@ func (t *Target) UpdatedImage() string { return t.Image + "-updated" }
 // TagUpdatedImage makes that name known to a node.
 func (t *Target) TagUpdatedImage(ctx context.Context, node Node) error {
 	_, err := node.Run(ctx, "ctr", "--namespace=k8s.io", "images", "tag", "--force", t.Image, t.UpdatedImage())
+	return err
+}
+
+// KillSandbox kills the sandbox of the pod with that UID, without the kubelet's knowledge.
+func (n Node) KillSandbox(ctx context.Context, pod types.UID) error {
+	filter := `labels."io.kubernetes.pod.uid"==` + string(pod) + `,labels."io.cri-containerd.kind"==sandbox`
+	_, err := n.Run(ctx, "env", "CONTAINERD_NAMESPACE=k8s.io", "sh", "-ec",
+		`ctr tasks kill --signal KILL "$(ctr containers list --quiet "$1")"`, "sh", filter)
 	return err
 }

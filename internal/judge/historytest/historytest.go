@@ -63,6 +63,9 @@ func Play(pod *corev1.Pod, script string) History {
 		Began: start, Ended: p.now.Add(2 * time.Millisecond), Kubelet: "v1.34.3",
 		Pods: []timeline.Pod{p.pod}, Services: []timeline.Service{{Name: "front", States: p.endpoints}},
 	}
+	if strings.Contains(script, "endpoint") {
+		record.Services[0].Selected = []string{pod.Name}
+	}
 	return History{record, p.since}
 }
 

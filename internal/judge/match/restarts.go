@@ -24,10 +24,11 @@ func BeLaunchedAfter(sidecar string) PodMatcher {
 	})
 }
 
-// NeverHaveRun checks that no status has shown the container running or ended.
+// NeverHaveRun checks that no status has shown the container, or that boot of it, running or ended.
 func NeverHaveRun() PodMatcher {
 	return onPod("never-run", "not to have run", func(v PodView) Finding {
-		if slices.ContainsFunc(v.Pod.States, func(state timeline.PodState) bool { return v.status(state).Boot() > 0 }) {
+		ran := func(state timeline.PodState) bool { return v.status(state).Boot() >= max(1, v.Boot) }
+		if slices.ContainsFunc(v.Pod.States, ran) {
 			return found(Violated, symptom.LaunchedEarly, v.moments(v.entriesOf(wire.Booted)...), "it ran")
 		}
 		return holds

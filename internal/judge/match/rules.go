@@ -18,8 +18,8 @@ func Keep(rule model.Rule, role ...wire.Role) PodMatcher {
 	}
 	return onPod("keep:"+rule.ID, want, func(v PodView) Finding {
 		findings := filter(model.Check(v.record()), func(f model.Finding) bool {
-			inView := f.Container == v.Container && (v.Boot == 0 || f.Boot == v.Boot) &&
-				(role == nil || f.Role == role[0])
+			ofContainer := f.Container == v.Container && (v.Boot == 0 || f.Boot == v.Boot)
+			inView := (ofContainer || f.Container == "" && v.WholePod) && (role == nil || f.Role == role[0])
 			// If the probes have stopped, the rule will never be tested, and that is the fault to report.
 			return inView && (f.Rule == rule || f.Rule == model.KeepsProbing && f.Grade == model.Broken)
 		})

@@ -59,6 +59,9 @@ const (
 	OwnGracePeriod  Circumstance = "failed a probe that has its own grace period"
 	FailedAfterExit Circumstance = "under OnFailure, with probes that may have failed after its exit"
 	NodeRestarted   Circumstance = "after a restart of the kubelet or the runtime"
+	BeforeStarted   Circumstance = "before the status showed it started"
+	Mirrored        Circumstance = "behind a Service with no selector"
+	SidecarPort     Circumstance = "behind a Service that targets a sidecar's port by name"
 	NewAtRestart    Circumstance = "under 10 s old at that restart"
 )
 

@@ -70,6 +70,12 @@ func (p *pod) unreadyContainer(state timeline.PodState) string {
 
 func (p *pod) checkPhase() {
 	last := p.Latest()
+	for _, state := range p.States {
+		if state.Finished() {
+			t := p.test(Phase).showing(timeline.Moment{Lane: report.LaneReady, Subject: p.Name, At: state.At})
+			t.brokenIf(state.Ready(), symptom.ReadyWhenEnded, "was reported as both %s and ready", state.Status.Phase)
+		}
+	}
 	// An eviction, a deletion or an injected container can decide the phase, whatever the exit codes are.
 	if !last.Finished() || last.Status.Reason != "" || last.Terminating() || p.hasInjectedContainer {
 		return
@@ -85,5 +91,4 @@ func (p *pod) checkPhase() {
 		}
 	}
 	t.brokenIf(phase != want, symptom.WrongPhase, "was reported as %s, although the exit codes mean %s", phase, want)
-	t.brokenIf(last.Ready(), symptom.ReadyWhenEnded, "was reported as both %s and ready", phase)
 }

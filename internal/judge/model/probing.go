@@ -40,6 +40,7 @@ func (r *prober) checkStartupFirst() {
 }
 
 func (r *prober) checkStartupOnce() {
+	r.checkNoneFollowsDecidingPass()
 	since := latest(r.firstSuccess(certain).done, r.reportedStarted).Add(r.slack())
 	if !since.Before(r.judgedUntil) {
 		return
@@ -47,6 +48,23 @@ func (r *prober) checkStartupOnce() {
 	extra := r.arrivedBetween(since, r.judgedUntil)
 	r.test(StartupOnce).showing(r.probeMoments(extra)...).brokenIf(len(extra) > 0, symptom.UnexpectedProbe(r.role),
 		"got %s after it had started", r.probeCount(len(extra)))
+}
+
+// checkNoneFollowsDecidingPass looks at the time between a pass and the status that shows it. A probe in that time
+// would be right if the pass had been lost on its way, so it counts only if nothing else can have started the container.
+func (r *prober) checkNoneFollowsDecidingPass() {
+	deciding, reported := r.firstSuccess(certain), r.reportedStarted.Add(r.slack())
+	if !deciding.done.Before(reported) || !reported.Before(r.judgedUntil) || deciding.forPrevious {
+		return
+	}
+	extra := r.arrivedBetween(deciding.done, reported)
+	extra = slices.DeleteFunc(extra, func(a attempt) bool { return a.entry == deciding.entry })
+	mayHaveDecided := func(a attempt) bool { return a.can(pass) && a.done.Before(reported) }
+	if len(extra) > 0 && !slices.ContainsFunc(extra, mayHaveDecided) {
+		t := r.test(StartupOnce).showing(r.probeMoments(append([]attempt{deciding}, extra...))...)
+		t.note(BeforeStarted, true)
+		t.broken(symptom.UnexpectedProbe(r.role), "got %s after the one that started it", r.probeCount(len(extra)))
+	}
 }
 
 // checkNotTooEarly tests that the first probe did not come during the initial delay.

@@ -70,12 +70,14 @@ var (
 	}
 	Phase = Rule{
 		"model/phase",
-		"A pod has succeeded or failed only once its containers have ended, as their exit codes say",
+		"A pod has succeeded or failed only once its containers have ended, as their exit codes say, " +
+			"and is then not ready",
 		podDocs + "#pod-phase",
 	}
 	Endpoints = Rule{
 		"model/endpoints",
-		"An endpoint serves while its pod is ready, and is ready while it serves and is not terminating",
+		"A ready pod has an endpoint, which serves while the pod is ready, " +
+			"and is ready while it serves and is not terminating",
 		site + "services-networking/endpoint-slices/#conditions",
 	}
 )

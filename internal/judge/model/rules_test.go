@@ -55,6 +55,24 @@ var ruleCases = []ruleCase{
 		symptom: "unexpected-startup",
 	},
 	{
+		name: "no startup probe between the pass and the status", rule: model.StartupOnce, pod: pod(HTTP(Startup)),
+		keeps:   "boot, startup passes, startup passes, started, ready, wait 3s",
+		breaks:  "boot, startup passes in 2s, wait 2s, and startup fails, started, ready, wait 3s",
+		symptom: "unexpected-startup",
+	},
+	{
+		name: "a pod that has ended is not ready, even for a moment", rule: model.Phase, pod: pod(never),
+		keeps:   "boot, started, ready, exit 1, ended 1, phase Failed",
+		breaks:  "boot, started, ready, phase Failed, exit 1, ended 1",
+		symptom: symptom.ReadyWhenEnded,
+	},
+	{
+		name: "a ready pod is listed", rule: model.Endpoints, pod: pod(),
+		keeps:   "boot, started, ready, endpoint ready, wait 20s",
+		breaks:  "boot, started, ready, endpoint gone, wait 20s",
+		symptom: symptom.MissingEndpoint,
+	},
+	{
 		name: "no probe during the initial delay", rule: model.InitialDelay, pod: pod(liveness.Delay(5)),
 		keeps:   "boot, started, ready, wait 4s, liveness passes",
 		breaks:  "boot, started, ready, wait 2s, liveness passes",

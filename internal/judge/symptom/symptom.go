@@ -63,6 +63,7 @@ const (
 // Symptoms in endpoints, traffic and DNS.
 const (
 	StaleEndpoint       = "stale-endpoint"
+	MissingEndpoint     = "missing-endpoint"
 	WrongEndpoint       = "wrong-endpoint"
 	UnreadyPodPublished = "unready-pod-published"
 	StaleTraffic        = "stale-traffic"

@@ -12,7 +12,12 @@ import (
 type Service struct {
 	Name             string
 	PublishesUnready bool
-	States           []ServiceState
+	// Mirrored is set if the Service has no selector, and its EndpointSlices copy an Endpoints object of ours.
+	Mirrored bool `json:",omitempty"`
+	// Selected names the pods that the Service selects. PortName is the container port that it targets, if by name.
+	Selected []string `json:",omitempty"`
+	PortName string   `json:",omitempty"`
+	States   []ServiceState
 }
 
 // ServiceState lists endpoints by the pod's name. A pod has one for each IP family.

@@ -32,6 +32,8 @@ type Needs struct {
 	Feature string `json:"feature,omitempty"`
 	// Node is the role of a node that the spec needs to itself, and may break.
 	Node target.Role `json:"node,omitempty"`
+	// Administrator means that the spec needs rights that the gate does not ask for.
+	Administrator bool `json:"administrator,omitempty"`
 	// Privileged means that the spec needs a namespace that admits probes with a host field.
 	Privileged bool `json:"privileged,omitempty"`
 	// Clients means that the spec needs the shared client pods, to check traffic or DNS.

@@ -2,6 +2,7 @@ package behaviour
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/util/version"
@@ -15,6 +16,9 @@ import (
 func (n Needs) Unmet(s *target.Target, kubeletVersion string) (report.Outcome, string) {
 	if n.Node != target.Ordinary && len(s.NodesWith(n.Node)) == 0 {
 		return report.Skipped, fmt.Sprintf("needs a %s node to itself, which only the clusters of `e2e` have", n.Node)
+	}
+	if n.Administrator && !slices.ContainsFunc(s.Nodes, func(node target.Node) bool { return len(node.Shell) > 0 }) {
+		return report.Skipped, "needs an administrator's rights, which the suite uses only on the clusters of `e2e`"
 	}
 	if n.Privileged && s.PrivilegedNamespace == "" {
 		return report.Skipped, "needs a namespace at the privileged Pod Security level"
@@ -61,6 +65,9 @@ func (n Needs) String() string {
 	if n.Node != target.Ordinary {
 		needs = append(needs, fmt.Sprintf("the %s node", n.Node))
 	}
+	if n.Administrator {
+		needs = append(needs, "a cluster of e2e")
+	}
 	if n.Privileged {
 		needs = append(needs, "a privileged namespace")
 	}
@@ -80,7 +87,7 @@ func (b Behaviour) Result(outcome report.Outcome, message string) report.Result 
 		Outcome: outcome, Message: message, Timeline: []report.Event{},
 	}
 	if outcome == report.Skipped {
-		result.NeedsOwnCluster = b.Needs.Servers || !b.SafeOnSharedCluster()
+		result.NeedsOwnCluster = b.Needs.Servers || b.Needs.Administrator || !b.SafeOnSharedCluster()
 		if b.Needs.Servers {
 			result.AddOns = append(result.AddOns, "servers")
 		}

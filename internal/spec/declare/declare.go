@@ -75,6 +75,9 @@ func UnderPolicy(b *behaviour.Behaviour) { b.Needs.Policies, b.Needs.Clients = t
 // Privileged is for specs whose pods Pod Security would refuse, such as those with a probe's host field.
 func Privileged(b *behaviour.Behaviour) { b.Needs.Privileged = true }
 
+// AsAdministrator is for specs that need rights which the gate does not ask for, such as that to write endpoints.
+func AsAdministrator(b *behaviour.Behaviour) { b.Needs.Administrator = true }
+
 // AboutMissingProbe is for specs about a container without a probe. The gate then adds none, even if a policy demands
 // it.
 func AboutMissingProbe(b *behaviour.Behaviour) { b.Needs.MissingProbe = true }

@@ -21,7 +21,7 @@ const retryInterval = 500 * time.Millisecond
 
 // await reports whether the condition came to hold within the usual timeout.
 func await(ctx context.Context, interval time.Duration, condition func() bool) bool {
-	return wait.PollUntilContextTimeout(ctx, interval, scaled(usualTimeout), true, func(context.Context) (bool, error) {
+	return wait.PollUntilContextTimeout(ctx, interval, Scaled(usualTimeout), true, func(context.Context) (bool, error) {
 		return condition(), nil
 	}) == nil
 }

@@ -72,6 +72,25 @@ func (p *Pod) Age() time.Duration {
 	return time.Since(journal.At(journal.Entries[0]))
 }
 
+// Phase returns the pod's phase.
+func (p *Pod) Phase() corev1.PodPhase { return p.history().Latest().Status.Phase }
+
+// ReadySince returns when the pod's Ready condition last changed, as its status gives it.
+func (p *Pod) ReadySince() time.Time {
+	return p.history().Latest().Condition(corev1.PodReady).LastTransitionTime.Time
+}
+
+// DeletedAt returns when the API server was asked to delete the pod, or the zero time. If another pod has taken its
+// name since, it is about the earlier one.
+func (p *Pod) DeletedAt() time.Time {
+	for _, state := range slices.Concat(p.spec.Pod(p.name+driver.Earlier).States, p.history().States) {
+		if state.Terminating() {
+			return state.DeletionTimestamp.Add(-time.Duration(*state.DeletionGracePeriodSeconds) * time.Second)
+		}
+	}
+	return time.Time{}
+}
+
 func (p *Pod) ips() []string {
 	var ips []string
 	for _, ip := range p.history().Latest().Status.PodIPs {
@@ -112,9 +131,19 @@ func (p *Pod) Answer(ctx context.Context, role wire.Role, answers ...wire.Answer
 // Crash makes the running container exit by itself, with code 1.
 func (p *Pod) Crash(ctx context.Context) {
 	p.spec.logAction("making %s crash", p.describe())
+	p.exit(ctx, 1)
+}
+
+// Complete makes the running container exit by itself, with code 0.
+func (p *Pod) Complete(ctx context.Context) {
+	p.spec.logAction("making %s complete", p.describe())
+	p.exit(ctx, 0)
+}
+
+func (p *Pod) exit(ctx context.Context, code int) {
 	boot := p.history().Latest().Container(p.container).Boot()
 	p.command(ctx, func(client *control.Client) (wire.Ack, error) {
-		return client.Exit(ctx, wire.Exit{Boot: boot, Code: 1})
+		return client.Exit(ctx, wire.Exit{Boot: boot, Code: code})
 	})
 }
 

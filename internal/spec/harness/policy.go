@@ -72,7 +72,7 @@ func (s *spec) createPolicy(ctx context.Context, name string, rules networkingv1
 func skipUnless(ctx context.Context, traffic *Sampler, control match.SampleMatcher, need string) {
 	var finding match.Finding
 	began := time.Now()
-	_ = wait.PollUntilContextTimeout(ctx, pollInterval, scaled(usualTimeout/2), true, func(context.Context) (bool, error) {
+	_ = wait.PollUntilContextTimeout(ctx, pollInterval, Scaled(usualTimeout/2), true, func(context.Context) (bool, error) {
 		if view, err := traffic.Observe(began); err != nil {
 			finding = match.Finding{Seen: err.Error()}
 		} else {

@@ -71,7 +71,7 @@ func (s *spec) conclude(ctx context.Context, ginkgoSpec ginkgo.SpecReport) {
 			worst = match.Finding{Status: match.Overdue}
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, scaled(20*time.Second))
+	ctx, cancel := context.WithTimeout(ctx, Scaled(20*time.Second))
 	defer cancel()
 	s.inconclusiveReason = s.circumstances(ctx).InconclusiveReason(worst)
 	s.kept = setting.KeepFailed && worst.Fails() && s.inconclusiveReason == ""

@@ -37,9 +37,7 @@ func (n *Node) Kill(ctx context.Context, pod *Pod) {
 func (n *Node) KillSandbox(ctx context.Context, pod *Pod) {
 	n.spec.logAction("killing the sandbox of pod %s", pod.name)
 	n.spec.stops = append(n.spec.stops, time.Now())
-	filter := fmt.Sprintf(`labels."io.kubernetes.pod.uid"==%s,labels."io.cri-containerd.kind"==sandbox`, pod.history().
-		Latest().UID)
-	must(n.script(ctx, `ctr tasks kill --signal KILL "$(ctr containers list --quiet "$1")"`, filter), "killing a sandbox")
+	must(n.host.KillSandbox(ctx, pod.history().Latest().UID), "killing a sandbox")
 }
 
 // UpdateImage changes a container's image to another tag of the same one, so that the kubelet replaces the container.

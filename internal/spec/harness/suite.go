@@ -70,17 +70,18 @@ var Credential atomic.Pointer[target.Credential]
 func Configure(s Setting, onUpdate func(Update)) {
 	setting, notify = s, onUpdate
 	gomega.RegisterFailHandler(ginkgo.Fail)
-	gomega.SetDefaultEventuallyTimeout(scaled(usualTimeout))
+	gomega.SetDefaultEventuallyTimeout(Scaled(usualTimeout))
 	gomega.SetDefaultEventuallyPollingInterval(pollInterval)
 	gomega.EnforceDefaultTimeoutsWhenUsingContexts()
 }
 
-func scaled(timeout time.Duration) time.Duration {
+// Scaled stretches a timeout by --patience.
+func Scaled(timeout time.Duration) time.Duration {
 	return time.Duration(float64(timeout) * setting.Patience)
 }
 
 // LongTimeout is for waits that include a DNS cache, a back-off, the kubelet's event queue or a node's grace period.
-func LongTimeout() time.Duration { return scaled(longTimeout) }
+func LongTimeout() time.Duration { return Scaled(longTimeout) }
 
 // Hooks registers the Ginkgo hooks that run around every spec. It returns true so that a file can call it at the top
 // level.

@@ -39,21 +39,6 @@ func LaunchDeployment(ctx context.Context, deployment *appsv1.Deployment) (*Depl
 		s.awaitPodsOf(ctx, deployment.Spec.Template, int(*deployment.Spec.Replicas))
 }
 
-// LaunchStatefulSet creates a StatefulSet, and returns once all its pods run. Under OrderedReady it waits for the
-// first only.
-func LaunchStatefulSet(ctx context.Context, set *appsv1.StatefulSet) []*Pod {
-	s := current
-	s.NameAndLabel(&set.ObjectMeta)
-	set.Spec.ServiceName = s.FullName(set.Spec.ServiceName)
-	s.prepareTemplate(set.Spec.Selector, &set.Spec.Template)
-	set.Spec.Template = s.admitted(ctx, set.Spec.Template)
-	create(ctx, s.Client.AppsV1().StatefulSets(s.Namespace), set)
-	if set.Spec.PodManagementPolicy == appsv1.OrderedReadyPodManagement {
-		return s.awaitPodsOf(ctx, set.Spec.Template, 1)
-	}
-	return s.awaitPodsOf(ctx, set.Spec.Template, int(*set.Spec.Replicas))
-}
-
 // PodNames lists the pods that have been made for the spec so far.
 func PodNames() []string {
 	pods, _ := current.Snapshot()
@@ -99,7 +84,9 @@ func (d *Deployment) RollOut(ctx context.Context, count int, options ...fixtures
 
 func (s *spec) changeTemplate(template *corev1.PodTemplateSpec, options []fixtures.Option) {
 	s.logAction("rolling out a new template")
-	s.replaced = PodNames()
+	for _, name := range PodNames() {
+		s.replaced = append(s.replaced, name, name+driver.Earlier)
+	}
 	fixtures.Apply(&template.Spec, options...)
 	s.RecordPods(&template.ObjectMeta, &template.Spec)
 }
