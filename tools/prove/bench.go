@@ -46,7 +46,7 @@ func newBenchCommand() *cobra.Command {
 	flags.UintVar(&options.Runs, "runs", 10, "runs on a quiet machine")
 	flags.UintVar(&options.BusyRuns, "busy-runs", 3, "further runs beside a busy loop")
 	flags.UintVar(&options.Sweeps, "sweeps", 0,
-		"measure this many healthy and lossy sweeps, and --busy-runs busy ones, in place of the specs")
+		"measure this many quiet sweeps of a healthy cluster, and --busy-runs busy ones, in place of the specs")
 	flags.StringVar(&options.Against, "against", "",
 		"time the gate of this other `binary` beside that of --binary, in place of the specs")
 	flags.StringVar(&scenarios, "scenarios", "",

@@ -18,6 +18,7 @@ var pageSource string
 
 var pageTemplate = template.Must(template.New("page").Funcs(template.FuncMap{
 	"code":     codeList,
+	"join":     strings.Join,
 	"quote":    codeSpan,
 	"issues":   issueLinks,
 	"caughtBy": Judgement.caughtBy,
@@ -35,11 +36,16 @@ type pageData struct {
 	NotRun                    []string
 	Coverage                  coverage
 	Drawn                     *drawn.Record
+	History                   history
 }
 
 // Page returns the track record, as Markdown. drawnFaults is nil if none have been run.
 func Page(judgements []Judgement, all []behaviour.Behaviour, drawnFaults *drawn.Record) (string, error) {
-	data := pageData{Coverage: coverageOf(judgements, all), Shared: shared, Drawn: drawnFaults}
+	past, err := loadHistory(judgements)
+	if err != nil {
+		return "", err
+	}
+	data := pageData{Coverage: coverageOf(judgements, all), Shared: shared, Drawn: drawnFaults, History: past}
 	data.Summary = append(summary(judgements), data.Coverage.sentence())
 	var dates, versions, machines []string
 	for _, j := range judgements {
@@ -65,7 +71,7 @@ func Page(judgements []Judgement, all []behaviour.Behaviour, drawnFaults *drawn.
 	}
 	data.Dates, data.Versions, data.Machines = distinct(dates), distinct(versions), distinct(machines)
 	var page strings.Builder
-	err := pageTemplate.Execute(&page, data)
+	err = pageTemplate.Execute(&page, data)
 	return page.String(), err
 }
 

@@ -30,7 +30,7 @@ type Options struct {
 	// Runs are on a quiet machine, and BusyRuns, which follow, beside a busy loop.
 	Runs, BusyRuns uint
 	Procs          int
-	// Sweeps, if not zero, measures that many sweeps of each kind in place of the specs.
+	// Sweeps, if not zero, measures that many quiet sweeps, and BusyRuns busy ones, in place of the specs.
 	Sweeps uint
 	// Binary is the probe-conformance whose gate is run for Against and Scenarios.
 	Binary string
@@ -44,7 +44,7 @@ type Options struct {
 }
 
 // Run makes a four-node cluster, runs the specs on it again and again, and prints a line for each run.
-// It returns the ways in which the runs differencesBetween.
+// It returns the ways in which the runs differ.
 func Run(
 	ctx context.Context, all []behaviour.Behaviour, options Options, out *console.Console,
 ) (disagreements []string, err error) {

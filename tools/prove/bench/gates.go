@@ -32,7 +32,11 @@ func compareGates(ctx context.Context, c *kind.Cluster, options Options, out *co
 	programs := [2]string{other, self}
 	for _, mode := range [][]string{{"gate", "--nodes-only"}, {"gate"}} {
 		var seconds, mebibytes, behaviours [2]float64
-		for i := range 2 * int(options.Runs) {
+		pairs := int(options.Runs)
+		if slices.Contains(mode, "--nodes-only") {
+			pairs *= 3 // A sweep is short, so one varies more.
+		}
+		for i := range 2 * pairs {
 			// Each goes first in every other pair, so that a machine which slows down favours neither.
 			which := (i + i/2) % 2
 			dir := filepath.Join(options.Dir, fmt.Sprint(strings.Join(mode, ""), "-", i+1))
