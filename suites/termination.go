@@ -78,6 +78,17 @@ var _ = Describe("termination", func() {
 			Expect(pod).To(Keep(model.Phase))
 		})
 
+	It("A container that fails its readiness probe is not reported ready when its pod passes its deadline",
+		Behaviour("termination/deadline-makes-nothing-ready", Documented(coreAPI), Lasting(12)),
+		func(ctx SpecContext) {
+			pod := h.Deploy(ctx, Pod("web", HTTP(Readiness).Answering(Failing), IgnoringTerm(), Grace(3)))
+			Eventually(ctx, pod).Should(Stay(Unready, 1, Readiness))
+
+			pod.Expire(ctx)
+			Eventually(ctx, pod).Should(End(corev1.PodFailed))
+			Expect(pod.Container(App)).To(NeverHaveBeenReady())
+		})
+
 	It("Deleting a pod stops its liveness probes",
 		Behaviour("termination/liveness-stops", Observed(probesCode), Lasting(12)),
 		func(ctx SpecContext) {

@@ -50,7 +50,7 @@ func (r *round) do(ctx context.Context, e Event) {
 		r.deleted = []string{podName}
 		_ = pods.Delete(ctx, name, metav1.DeleteOptions{})
 	case LoseSandbox:
-		r.stops = append(r.stops, time.Now())
+		r.stops, r.lostSandbox = append(r.stops, time.Now()), true
 		_ = r.node.KillSandbox(ctx, r.Pod(podName).Latest().UID)
 	case RestartKubelet, RestartRuntime:
 		if r.claimRestart(e.Action) {

@@ -113,12 +113,13 @@ func acquire(ctx context.Context, places chan struct{}) bool {
 type round struct {
 	*player
 	*driver.Session
-	scenario Scenario
-	node     target.Node
-	began    time.Time
-	steps    []timeline.Step
-	stops    []time.Time
-	deleted  []string
+	scenario    Scenario
+	node        target.Node
+	began       time.Time
+	steps       []timeline.Step
+	stops       []time.Time
+	deleted     []string
+	lostSandbox bool
 	// endpointsErr is the first error in writing the Endpoints of a mirrored Service.
 	endpointsErr error
 }
@@ -176,7 +177,7 @@ func (r *round) podHasEnded() bool {
 func (r *round) record() timeline.Record {
 	record := timeline.Record{
 		Began: r.began, Ended: time.Now(), Steps: slices.Clone(r.steps), Stops: slices.Clone(r.stops),
-		Pods: []timeline.Pod{r.Pod(podName)}, Kubelet: r.node.KubeletVersion,
+		Pods: []timeline.Pod{r.Pod(podName)}, Kubelet: r.node.KubeletVersion, LostSandbox: r.lostSandbox,
 	}
 	if r.scenario.Service != "" {
 		record.Services = []timeline.Service{r.Service(serviceName)}

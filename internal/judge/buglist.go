@@ -227,6 +227,22 @@ var nodeBugs = []Bug{
 		Race:     true,
 	},
 	{
+		Title:    "A pod that is past its deadline loses its probes, and its containers are then reported started and ready",
+		Link:     sources + "v1.34.3/pkg/kubelet/prober/worker.go",
+		Versions: []Range{{"1.21.0", ""}},
+		IDs:      []string{"termination/deadline-makes-nothing-ready"},
+		Symptoms: []string{symptom.BecameReady},
+		Steps:    []string{"always:unready"},
+		Rules: map[model.Rule][]string{
+			model.Ready:        {symptom.BecameReady},
+			model.Started:      {symptom.BecameStarted},
+			model.InitialDelay: {symptom.ProbesMissing},
+			model.KeepsProbing: {symptom.ProbesMissing},
+		},
+		When: when(model.EndedByKubelet),
+		Race: true,
+	},
+	{
 		Title:     "A startup probe that has passed is run again, if the next one falls due before the status changes",
 		Link:      issues + "117153",
 		Versions:  []Range{{"1.21.0", "1.32.0"}},

@@ -66,6 +66,7 @@ func (p *pod) test(rule Rule) test {
 	t := test{Finding: Finding{Rule: rule, Pod: p.Name}, pod: p, subject: "pod " + p.Name}
 	t.note(NeverRestarts, p.Requested.RestartPolicy == corev1.RestartPolicyNever)
 	t.note(Terminating, occurred(p.deleted))
+	t.note(EndedByKubelet, p.endedByKubelet())
 	t.note(NodeRestarted, len(p.record.Restarts) > 0)
 	t.note(BesideSidecar, slices.ContainsFunc(p.Requested.InitContainers, func(c corev1.Container) bool {
 		return c.StartupProbe != nil

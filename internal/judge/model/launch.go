@@ -93,7 +93,7 @@ func (b *boot) restartByPolicy() certainty {
 		return impossible
 	case !b.completed(), !b.init && policy != corev1.RestartPolicyOnFailure:
 		return certain
-	case b.init && len(b.record.Restarts) > 0:
+	case b.init && (len(b.record.Restarts) > 0 || b.record.LostSandbox):
 		return possible // init containers run again in a new sandbox
 	case !b.init && (b.exitCodeLost() || happened(b.term) || len(b.failedProbesBy(b.lastSeen)) > 0):
 		// A failed probe counts as a failure whatever the exit code, unless a back-off makes the kubelet forget it.
@@ -125,10 +125,17 @@ func (b *boot) checkRestart() {
 	t = t.showing(b.moments(b.term, b.exit)...)
 	if b.Latest().Finished() {
 		t.broken(symptom.NotRestarted, "was not restarted, and the pod ended as %s", b.Latest().Status.Phase)
-	} else if overdue := b.restartOverdueBy(); overdue > 0 {
+	} else if overdue := b.restartOverdueBy(); overdue > 0 && !b.mayAwaitInitialisation() {
 		t.timed(overdue, b.statusTolerance(), symptom.NotRestarted,
 			"had not been restarted %v after it ended", round(b.historyEnd.Sub(b.lastSeen)))
 	}
+}
+
+// mayAwaitInitialisation reports whether the pod has a new sandbox, in which its init containers and sidecars
+// come first again.
+func (b *boot) mayAwaitInitialisation() bool {
+	inits := b.Requested.InitContainers
+	return b.record.LostSandbox && len(inits) > 0 && inits[0].Name != b.spec.Name
 }
 
 // restartOverdueBy is how long the history goes on after the back-off, which doubles from 10 s to 5 minutes.

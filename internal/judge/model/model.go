@@ -54,6 +54,7 @@ const (
 	Restarted       Circumstance = "restarted"
 	NeverRestarts   Circumstance = "in a pod that never restarts"
 	Terminating     Circumstance = "terminating"
+	EndedByKubelet  Circumstance = "in a pod that is evicted or past its deadline"
 	ExecProbe       Circumstance = "probed by exec"
 	SetsHeaders     Circumstance = "with headers of its own"
 	OwnGracePeriod  Circumstance = "failed a probe that has its own grace period"

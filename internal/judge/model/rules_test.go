@@ -3,6 +3,7 @@ package model_test
 import (
 	"slices"
 	"testing"
+	"time"
 
 	"github.com/onsi/gomega"
 	corev1 "k8s.io/api/core/v1"
@@ -288,4 +289,15 @@ func TestReadinessThatIsReportedLateIsStillJudgedByItsOwnTime(t *testing.T) {
 
 	gomega.NewWithT(t).Expect(model.Violations(history.Record)).To(gomega.ConsistOf(
 		gomega.HaveField("Seen", gomega.ContainSubstring("was ready before it had passed its readiness probe"))))
+}
+
+func TestInANewSandboxInitContainersRunAgainAndTheOthersWait(t *testing.T) {
+	const script = "init: boot, init: exit 0, init: ended 0, boot, started, ready, sigterm, and exit 0, ended 0, " +
+		"init: boot, wait 60s"
+	record, g := historytest.Play(pod(Init("init", 0)), script).Record, gomega.NewWithT(t)
+	record.Stops = []time.Time{record.Began.Add(3500 * time.Millisecond)}
+	g.Expect(model.Violations(record)).To(gomega.ConsistOf(
+		gomega.HaveField("Symptom", symptom.Restarted), gomega.HaveField("Symptom", symptom.NotRestarted)))
+	record.LostSandbox = true
+	g.Expect(model.Violations(record)).To(gomega.BeEmpty())
 }

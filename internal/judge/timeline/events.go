@@ -31,6 +31,8 @@ type Record struct {
 	RestartedRuntime string `json:",omitempty"`
 	// Stops are the times at which the spec gave the kubelet a reason to stop the containers, such as a new image.
 	Stops []time.Time
+	// LostSandbox is set if one of those was the loss of a sandbox. In the new one, init containers run again.
+	LostSandbox bool `json:",omitempty"`
 	// Blackholed is set if the node's own connections to its pods are dropped on purpose.
 	Blackholed bool
 }

@@ -83,7 +83,7 @@ func (s *spec) conclude(ctx context.Context, ginkgoSpec ginkgo.SpecReport) {
 func (s *spec) context() timeline.Record {
 	return timeline.Record{
 		Began: s.began, Kubelet: s.node.KubeletVersion, Restarts: s.restarts, RestartedRuntime: s.restartedRuntime,
-		Stops: s.stops, Blackholed: s.node.Role == target.Blackholed,
+		Stops: s.stops, LostSandbox: s.lostSandbox, Blackholed: s.node.Role == target.Blackholed,
 	}
 }
 

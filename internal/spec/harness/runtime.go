@@ -37,6 +37,7 @@ func (n *Node) Kill(ctx context.Context, pod *Pod) {
 func (n *Node) KillSandbox(ctx context.Context, pod *Pod) {
 	n.spec.logAction("killing the sandbox of pod %s", pod.name)
 	n.spec.stops = append(n.spec.stops, time.Now())
+	n.spec.lostSandbox = true
 	must(n.host.KillSandbox(ctx, pod.history().Latest().UID), "killing a sandbox")
 }
 

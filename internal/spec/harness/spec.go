@@ -31,6 +31,7 @@ type spec struct {
 	steps              []timeline.Step
 	restarts, stops    []time.Time
 	restartedRuntime   string
+	lostSandbox        bool
 	samplers           []*Sampler
 	rewrites           []string
 	ending             ending
