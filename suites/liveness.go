@@ -97,7 +97,7 @@ var _ = Describe("liveness", func() {
 		})
 
 	It("Under restartPolicy OnFailure, a container that completes while it is being probed is not run again",
-		Behaviour("liveness/completed-stays-completed", Documented(podDocs+"#restart-policy"), Pods(2), Lasting(12)),
+		Behaviour("liveness/completed-stays-completed", Documented(podDocs+"#restart-policy"), Pods(2), Lasting(16)),
 		func(ctx SpecContext) {
 			// A slow probe is always under way, so the exit fails it before the kubelet has next looked at the container.
 			task := func(name string) *corev1.Pod {
@@ -106,7 +106,8 @@ var _ = Describe("liveness", func() {
 			}
 			pods := h.DeployAll(ctx, task("first"), task("second"))
 			for _, pod := range pods {
-				Eventually(ctx, pod).Should(HaveBeenProbed(1, Liveness))
+				// Just after a sync, such as that for the startup probe, the kubelet would look at the container first.
+				Eventually(ctx, pod).Should(HaveBeenProbed(2, Liveness))
 				pod.Complete(ctx)
 			}
 

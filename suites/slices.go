@@ -99,8 +99,9 @@ var _ = Describe("endpoints that someone else writes or holds", func() {
 
 			web.HoldSlices(ctx)
 			other.Delete(ctx)
-			Eventually(ctx, web.Slices).Should(h.Step("slice-held", ContainElement(HaveField("DeletionTimestamp", Not(BeNil())))),
-				"no EndpointSlice is being deleted")
+			Eventually(ctx, web.Slices).
+				Should(h.Step("slice-held", ContainElement(HaveField("DeletionTimestamp", Not(BeNil())))),
+					"no EndpointSlice is being deleted")
 			pod.TurnUnready(ctx)
 			Eventually(ctx, web).Should(List(pod, AsUnready))
 		})

@@ -113,7 +113,8 @@ func (p Probe) script(answers []Answer) []wire.Answer {
 		delay := map[Answer]time.Duration{
 			Slow: timeout / 2, SlowFail: timeout / 2, Overrun: period + time.Second/2, Hang: 2*timeout + 3*time.Second,
 		}[answer]
-		script = append(script, wire.Answer{Fail: answer == Fail || answer == SlowFail, DelayMillis: int(delay.Milliseconds())})
+		fails := answer == Fail || answer == SlowFail
+		script = append(script, wire.Answer{Fail: fails, DelayMillis: int(delay.Milliseconds())})
 	}
 	if script == nil {
 		return []wire.Answer{fixtures.Passing}

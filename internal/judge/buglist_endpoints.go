@@ -16,9 +16,18 @@ var endpointBugs = []Bug{
 		Link:     issues + "125467",
 		Versions: []Range{{"1.29.0", "1.29.10"}, {"1.30.0", "1.30.6"}, {"1.31.0", "1.31.2"}},
 		InProxy:  true,
-		IDs:      []string{"endpoints/udp-flow-moves"},
+		IDs:      []string{"endpoints/udp-flow-moves", "endpoints/udp-flow-leaves-last-pod"},
 		Symptoms: []string{symptom.StaleTraffic},
-		Steps:    []string{"flow-moves"},
+		Steps:    []string{"flow-moves", "reach-nobody"},
+	},
+	{
+		Title:    "kube-proxy 1.21 keeps a UDP flow on a pod that has turned unready",
+		Link:     sources + "v1.21.0/pkg/proxy/endpoints.go",
+		Versions: []Range{{"1.21.0", "1.22.0"}}, // seen on 1.21.0, and not on 1.22.4
+		InProxy:  true,
+		IDs:      []string{"endpoints/udp-flow-moves", "endpoints/udp-flow-leaves-last-pod"},
+		Symptoms: []string{symptom.StaleTraffic},
+		Steps:    []string{"flow-moves", "reach-nobody"},
 	},
 	{
 		Title:    "kube-proxy keeps a UDP flow on a Service's last pod after that has turned unready",

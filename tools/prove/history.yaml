@@ -68,6 +68,7 @@ bugs:
     component: kubelet
     since: 1.21.0
     needs: A container has a startup probe, and a readiness probe with a long period.
+    unaided: {release: 1.21.0, specs: true, hunt: false}
     replay: readiness-waits-after-startup
   - number: 100198
     title: >-
@@ -85,6 +86,8 @@ bugs:
     since: before 1.21
     fixedIn: [1.35.0]
     needs: The kubelet restarts while a container is ready.
+    unaided: {release: 1.30.3, specs: false, hunt: false}
+    lacked: A spec that runs before 1.35
     whyNot: "`kubelet/restart-keeps-status` checks it from 1.35 on. Before that, Kubernetes meant to behave so."
   - number: 101064
     title: >-
@@ -94,6 +97,7 @@ bugs:
     fixedIn: [1.21.1, 1.22.0]
     needs: A container passes its startup probe and is then restarted.
     knownBefore: true
+    unaided: {release: 1.21.0, specs: true, hunt: true}
     replay: startup-skipped-after-restart
   - number: 102683
     title: >-
@@ -103,6 +107,8 @@ bugs:
     since: before 1.21
     fixedIn: [1.21.2, 1.22.0]
     needs: A Service has no selector, and its Endpoints object has an unready address.
+    unaided: {release: 1.21.0, specs: false, hunt: false}
+    lacked: A Service with no selector
     replay: unready-mirrored-as-ready
   - number: 103245
     title: The API server accepted a probe's own terminationGracePeriodSeconds of zero or less.
@@ -157,6 +163,8 @@ bugs:
     since: before 1.21
     fixedIn: [1.21.7, 1.22.4, 1.23.0]
     needs: A Service that had hand-written endpoints gets a selector.
+    unaided: {release: 1.21.0, specs: false, hunt: false}
+    lacked: A Service with no selector
     replay: mirrored-slice-stays
   - number: 106030
     title: A Service that had endpoints, but no usable one, dropped connections instead of refusing them.
@@ -170,6 +178,8 @@ bugs:
     component: kubelet
     fixedIn: [1.23.0]
     needs: An exec probe outlives its timeout.
+    unaided: {release: 1.22.4, specs: false, hunt: false}
+    lacked: A look at the event of a timeout
     replay: exec-timeout-unexplained
   - number: 106182
     title: Session affinity kept sending a client's new connections to a pod that had turned unready.
@@ -198,12 +208,15 @@ bugs:
     component: kubelet
     since: before 1.21
     needs: A pod with a liveness probe goes on running after its deletion.
+    unaided: {release: 1.21.0, specs: true, hunt: false}
     replay: liveness-goes-on
   - number: 107927
     title: One pod whose Node object was missing stopped every update to its Service's EndpointSlices.
     component: controller-manager
     fixedIn: [1.24.3, 1.25.0]
     needs: A selected pod has an address, and names a node that does not exist.
+    unaided: {release: 1.22.4, specs: false, hunt: false}
+    lacked: A node that is removed
     replay: missing-node-stops-slices
   - number: 108266
     title: >-
@@ -211,6 +224,8 @@ bugs:
     component: controller-manager
     fixedIn: [1.34.0]
     needs: Pods with minReadySeconds turn ready at different times, beside an unready one.
+    unaided: {release: 1.30.3, specs: false, hunt: false}
+    lacked: minReadySeconds that run out by themselves
     replay: replicaset-never-available
   - number: 108537
     title: >-
@@ -227,6 +242,8 @@ bugs:
     since: 1.22.0
     fixedIn: [1.22.11, 1.23.8, 1.24.2, 1.25.0]
     needs: The kubelet itself ends a ready pod that is slow to exit.
+    unaided: {release: 1.22.4, specs: false, hunt: false}
+    lacked: A pod that the kubelet ends
     replay: failed-and-ready
   - number: 108779
     title: >-
@@ -234,12 +251,16 @@ bugs:
     component: controller-manager
     fixedIn: [1.22.11, 1.23.8, 1.24.2, 1.25.0]
     needs: The controller deletes an EndpointSlice that has a finalizer.
+    unaided: {release: 1.22.4, specs: false, hunt: false}
+    lacked: An EndpointSlice that someone else holds
     replay: held-slice-stops-slices
   - number: 108837
     title: A StatefulSet's count of ready pods went stale while the controller could not create its next pod.
     component: controller-manager
     fixedIn: [1.23.16, 1.24.10]
     needs: A StatefulSet's next pod cannot be created.
+    unaided: {release: 1.22.4, specs: false, hunt: false}
+    lacked: A pod that cannot be created
     replay: statefulset-counts-stale
   - number: 109414
     title: The address of a pod that had ended for good stayed in its Service's Endpoints and EndpointSlices.
@@ -248,6 +269,7 @@ bugs:
     fixedIn: [1.22.11, 1.23.8, 1.24.2, 1.25.0]
     needs: The kubelet ends a pod, and the pod object remains.
     knownBefore: true
+    unaided: {release: 1.22.4, specs: true, hunt: false}
     replay: ended-pod-stays-listed
   - number: 110309
     title: The kubelet stopped a pod's readiness probes as soon as the pod was deleted.
@@ -256,6 +278,7 @@ bugs:
     fixedIn: [1.22.11, 1.23.8, 1.24.2, 1.25.0]
     needs: A pod with a readiness probe goes on running after its deletion.
     knownBefore: true
+    unaided: {release: 1.22.4, specs: true, hunt: true}
     replay: readiness-stops-on-termination
   - number: 112010
     title: >-
@@ -265,6 +288,8 @@ bugs:
     since: before 1.21
     fixedIn: [1.25.6, 1.26.1, 1.27.0]
     needs: A quota refuses one of a DaemonSet's pods.
+    unaided: {release: 1.22.4, specs: false, hunt: false}
+    lacked: A pod that cannot be created
     replay: daemonset-counts-stale
   - number: 112837
     title: On Windows, kube-proxy left old rules behind at each change to a Service's endpoints.
@@ -292,6 +317,8 @@ bugs:
     component: controller-manager
     fixedIn: [1.26.3, 1.27.0]
     needs: One Service selects two pods with the same address.
+    unaided: {release: 1.22.4, specs: false, hunt: false}
+    lacked: Two pods with one address
     replay: shared-address-overwritten
   - number: 116026
     title: A probe whose result was Unknown had no log line or event of its own.
@@ -311,6 +338,8 @@ bugs:
     component: kubelet
     fixedIn: [1.32.0]
     needs: A startup probe passes, and takes longer than its period.
+    unaided: {release: 1.30.3, specs: false, hunt: false}
+    lacked: An answer that outlasts the period
     replay: startup-probe-repeated
   - number: 117182
     title: The kubelet treated the names of an HTTP probe's headers as case-sensitive.
@@ -319,6 +348,7 @@ bugs:
     fixedIn: [1.24.14, 1.25.10, 1.26.5, 1.27.2, 1.28.0]
     needs: A probe sets a header such as Host in lower case.
     knownBefore: true
+    unaided: {release: 1.21.0, specs: true, hunt: true}
     replay: header-names-case-sensitive
   - number: 118815
     title: >-
@@ -334,6 +364,8 @@ bugs:
     component: controller-manager
     fixedIn: [1.34.0]
     needs: A StatefulSet with parallel pod management and minReadySeconds is updated.
+    unaided: {release: 1.30.3, specs: false, hunt: false}
+    lacked: An update of a StatefulSet
     replay: parallel-update-does-not-wait
   - number: 119352
     title: >-
@@ -376,12 +408,16 @@ bugs:
     since: 1.21.0
     fixedIn: [1.29.10, 1.30.6, 1.31.0]
     needs: A DaemonSet is updated again while the pod of its last update is unready.
+    unaided: {release: 1.30.3, specs: false, hunt: false}
+    lacked: A second update
     replay: second-update-takes-ready-pod
   - number: 124131
     title: The mirroring controller did not restore a mirrored EndpointSlice that someone had edited.
     component: controller-manager
     fixedIn: [1.31.0]
     needs: Someone edits the mirrored EndpointSlice of a Service with no selector.
+    unaided: {release: 1.30.3, specs: false, hunt: false}
+    lacked: A Service with no selector
     replay: mirrored-slice-not-restored
   - number: 124397
     title: A restarted kubelet could report its healthy node as NotReady for a short time.
@@ -395,6 +431,8 @@ bugs:
     component: controller-manager
     fixedIn: [1.31.0]
     needs: A Job's controller deletes a ready pod.
+    unaided: {release: 1.30.3, specs: false, hunt: false}
+    lacked: A Job that is suspended
     replay: job-counts-deleted-pod
   - number: 125354
     title: >-
@@ -412,6 +450,7 @@ bugs:
     fixedIn: [1.29.10, 1.30.6, 1.31.2, 1.32.0]
     needs: A UDP client keeps its port while its pod turns unready.
     knownBefore: true
+    unaided: {release: 1.30.3, specs: true, hunt: false}
     replay: udp-flow-stays
   - number: 125638
     title: >-
@@ -427,6 +466,8 @@ bugs:
     component: kubelet
     fixedIn: [1.29.8, 1.30.4, 1.31.0]
     needs: A pod is deleted while one sidecar is starting and a later one has not run.
+    unaided: {release: 1.30.3, specs: false, hunt: false}
+    lacked: A check that a deleted pod gets SIGTERM while it initialises
     replay: sidecar-gets-no-sigterm
   - number: 126468
     title: >-
@@ -450,18 +491,24 @@ bugs:
     component: kubelet
     fixedIn: [1.33.0]
     needs: A pod with a sidecar gets a new sandbox, and the sidecar is slow to start there.
+    unaided: {release: 1.30.3, specs: false, hunt: false}
+    lacked: A lost sandbox beside a sidecar
     replay: running-in-new-sandbox
   - number: 127958
     title: The Endpoints object left out a Service's target port if a sidecar declared that port's name.
     component: controller-manager
     fixedIn: [1.32.0]
     needs: A Service's target port is a name that only a sidecar declares.
+    unaided: {release: 1.30.3, specs: false, hunt: false}
+    lacked: A Service that names a sidecar's port
     replay: sidecar-port-not-in-endpoints
   - number: 128825
     title: A ready pod got no traffic through a Service that targeted a sidecar's port by name.
     component: controller-manager
     fixedIn: [1.33.0]
     needs: A Service's target port is a name that only a sidecar declares.
+    unaided: {release: 1.30.3, specs: false, hunt: false}
+    lacked: A Service that names a sidecar's port
     replay: sidecar-port-not-in-slices
   - number: 132456
     title: >-
@@ -480,6 +527,7 @@ bugs:
     fixedIn: [1.33.6, 1.34.2, 1.35.0]
     needs: A sidecar of a Never pod is down when its startup probe falls due.
     knownBefore: true
+    unaided: {release: 1.30.3, specs: true, hunt: true}
     replay: sidecar-startup-abandoned
   - number: 134631
     title: >-
@@ -510,6 +558,7 @@ bugs:
     fixedIn: [1.35.0]
     needs: The kubelet restarts while a container is unready.
     knownBefore: true
+    unaided: {release: 1.30.3, specs: true, hunt: true}
     replay: ready-after-kubelet-restart
   - number: 136910
     title: >-
@@ -605,6 +654,7 @@ bugs:
     since: 1.29.0
     needs: A pod whose sidecar has a liveness probe is deleted.
     knownBefore: true
+    unaided: {release: 1.30.3, specs: true, hunt: false}
     replay: sidecar-liveness-goes-on
   - number: 142305
     title: A kubelet restart makes a pod that is still starting ready for good.

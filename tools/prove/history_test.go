@@ -16,10 +16,12 @@ func TestEachPastBugHasAReplayOrAReason(t *testing.T) {
 	h, err := loadHistory(Judge(Cases(), nil, nil))
 	g.Expect(h.Bugs, err).NotTo(BeEmpty())
 	for _, bug := range h.Bugs {
-		g.Expect(bug.Verdict == NotRun).To(Equal(bug.WhyNot == ""), "%d needs either a replay that exists or a reason",
-			bug.Number)
-		g.Expect(bug.Lacked != "").To(Equal(bug.Unaided != nil && !bug.Unaided.caught() && !bug.KnownBefore),
-			"%d must say what the suite lacked if, and only if, it was new and missed", bug.Number)
+		if hasReplay := bug.Verdict == NotRun; hasReplay == (bug.WhyNot != "") {
+			t.Errorf("%d needs either a replay that exists, or a reason why it has none", bug.Number)
+		}
+		if missed := bug.Unaided != nil && !bug.Unaided.caught(); missed != (bug.Lacked != "") {
+			t.Errorf("%d must say what the suite lacked if, and only if, it was missed", bug.Number)
+		}
 		g.Expect(h.LeftOut).NotTo(ContainElement(bug.Number))
 	}
 }

@@ -57,7 +57,7 @@ func (f *field) firstUnexplained(slack time.Duration) (observation, bool) {
 		}
 		if next < len(f.expected) && (next == reached || !f.expected[next].from.After(o.at.Add(slack))) {
 			reached = next
-		} else if reached == 0 || !f.isRace(i) {
+		} else if reached == 0 || !f.isRace(i, slack) {
 			return o, true
 		}
 	}
@@ -65,11 +65,11 @@ func (f *field) firstUnexplained(slack time.Duration) (observation, bool) {
 }
 
 // isRace reports whether an observation may be the old value coming back for a moment, just after a change.
-// That happens when two writers race.
-func (f *field) isRace(i int) bool {
+// That happens when two writers race. A busy node takes longer to undo it, by up to another moment.
+func (f *field) isRace(i int, slack time.Duration) bool {
 	const moment = 1500 * time.Millisecond
 	at := f.observed[i].at
-	soonUndone := i+1 == len(f.observed) || f.observed[i+1].at.Sub(at) < moment
+	soonUndone := i+1 == len(f.observed) || f.observed[i+1].at.Sub(at) < moment+min(slack, moment)
 	return i > 0 && at.Sub(f.observed[i-1].at) < moment && soonUndone
 }
 

@@ -51,7 +51,7 @@ func (r *prober) checkStartupOnce() {
 }
 
 // checkNoneFollowsDecidingPass looks at the time between a pass and the status that shows it. A probe in that time
-// would be right if the pass had been lost on its way, so it counts only if nothing else can have started the container.
+// would be right if the pass had been lost on its way, so it counts only if no later one can have decided.
 func (r *prober) checkNoneFollowsDecidingPass() {
 	deciding, reported := r.firstSuccess(certain), r.reportedStarted.Add(r.slack())
 	if !deciding.done.Before(reported) || !reported.Before(r.judgedUntil) || deciding.forPrevious {

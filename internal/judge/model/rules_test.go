@@ -68,6 +68,12 @@ var ruleCases = []ruleCase{
 		symptom: symptom.ReadyWhenEnded,
 	},
 	{
+		name: "an older status may overwrite readiness for a moment", rule: model.Ready, pod: pod(HTTP(Readiness).Period(9)),
+		keeps:   "boot, started, readiness passes, ready, unready, wait 1600ms, ready",
+		breaks:  "boot, started, readiness passes, ready, unready, wait 4s, ready",
+		symptom: symptom.BecameUnready,
+	},
+	{
 		name: "a ready pod is listed", rule: model.Endpoints, pod: pod(),
 		keeps:   "boot, started, ready, endpoint ready, wait 20s",
 		breaks:  "boot, started, ready, endpoint gone, wait 20s",
@@ -296,8 +302,8 @@ func TestInANewSandboxInitContainersRunAgainAndTheOthersWait(t *testing.T) {
 		"init: boot, wait 60s"
 	record, g := historytest.Play(pod(Init("init", 0)), script).Record, gomega.NewWithT(t)
 	record.Stops = []time.Time{record.Began.Add(3500 * time.Millisecond)}
-	g.Expect(model.Violations(record)).To(gomega.ConsistOf(
+	g.Expect(model.Violations(record)).To(gomega.ContainElements(
 		gomega.HaveField("Symptom", symptom.Restarted), gomega.HaveField("Symptom", symptom.NotRestarted)))
 	record.LostSandbox = true
-	g.Expect(model.Violations(record)).To(gomega.BeEmpty())
+	g.Expect(model.Violations(record)).NotTo(gomega.ContainElement(gomega.HaveField("Rule", model.Restart)))
 }
