@@ -71,11 +71,10 @@ func (b *batch) isDropped(t *trial) bool { return !b.easedAt.IsZero() && isVaria
 // doubtIfStillQueued keeps a path from failing for losses that the sweep may have caused even at the lowered rate:
 // those of a small share, and any partial ones while tries still queue up.
 func (b *batch) doubtIfStillQueued(p *report.Path) {
-	isTraffic := p.Kind != report.ProbePath && p.Kind != report.FailingProbePath && p.Kind != report.EndpointsPath
 	worksInPart := p.Bad() < p.Tries || p.Kind == report.ConnectionPath
 	isSmall := !b.easedAt.IsZero() && 8*p.Bad() < p.Tries && !slices.ContainsFunc(p.Losses, report.Loss.IsOutage)
 	mayBeOurs := isSmall || b.lateSinceEased >= stillQueuedTries && worksInPart
-	if mayBeOurs && isTraffic && p.Wrong == 0 && p.Outcome() == report.Failed {
+	if mayBeOurs && isTraffic(*p) && p.Wrong == 0 && p.Outcome() == report.Failed {
 		p.Doubt = "some tries were lost, which the sweep may have caused even at its lowest rate; " +
 			"look at the CPU of the nodes and of any network policy agent, and run again"
 	}

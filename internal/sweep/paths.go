@@ -95,6 +95,11 @@ func (b *batch) trafficTable(mtu int) []traffic {
 func isSecondFamily(variant string) bool { return strings.HasSuffix(variant, "-second-family") }
 func isLarge(variant string) bool        { return strings.Contains(variant, "-large") }
 
+// isTraffic is whether a path's tries are sent by one of the sweep's pods.
+func isTraffic(p report.Path) bool {
+	return p.Kind != report.ProbePath && p.Kind != report.FailingProbePath && p.Kind != report.EndpointsPath
+}
+
 // isPrimary is whether a path is the plainest on its route. The others differ from one of those in one dimension.
 func isPrimary(p report.Path) bool {
 	return !isVariation(p) && (p.Variant == tcpVariant || p.Variant == udpVariant || p.Variant == "")

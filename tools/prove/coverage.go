@@ -99,6 +99,8 @@ func summary(judgements []Judgement) []string {
 	for _, j := range harmless {
 		if j.Verdict == Quiet {
 			lines = append(lines, fmt.Sprintf("No required behaviour failed under the harmless case %s.", j.Case.Name))
+		} else if j.Verdict == Unjudged {
+			lines = append(lines, fmt.Sprintf("The harmless case %s has no verdict, and must be run again.", j.Case.Name))
 		} else if j.Verdict != NotRun {
 			lines = append(lines, fmt.Sprintf("The harmless case %s did not pass.", j.Case.Name))
 		}

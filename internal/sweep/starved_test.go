@@ -1,0 +1,31 @@
+package sweep
+
+import (
+	"testing"
+
+	. "github.com/onsi/gomega"
+
+	"probe-conformance/internal/report"
+)
+
+func TestALackOfCPUExplainsLatenessAndNotMuchLoss(t *testing.T) {
+	lateStart := []report.Loss{{From: 5, Until: 30, Tries: 100, AtStart: true}}
+	for name, c := range map[string]struct {
+		path      report.Path
+		endsBadly bool
+		want      report.Outcome
+	}{
+		"slow answers":             {report.Path{To: "busy", Slow: 9}, false, report.Inconclusive},
+		"slow answers elsewhere":   {report.Path{To: "idle", Slow: 9}, false, report.Failed},
+		"a Service that is late":   {report.Path{From: "busy", Wrong: 17}, false, report.Inconclusive},
+		"one that starts late":     {report.Path{From: "busy", Refused: 100, Losses: lateStart}, false, report.Inconclusive},
+		"one that never follows":   {report.Path{From: "busy", Wrong: 17}, true, report.Failed},
+		"a quarter of tries lost":  {report.Path{From: "busy", Lost: 50}, false, report.Failed},
+		"a path with no bad tries": {report.Path{From: "busy"}, false, report.Passed},
+	} {
+		c.path.Kind, c.path.Tries = report.ServicePath, 200
+		f := finding{Path: c.path, endsBadly: c.endsBadly}
+		f.doubtIfStarved([]string{"busy"})
+		NewWithT(t).Expect(f.Outcome()).To(Equal(c.want), name)
+	}
+}
