@@ -197,7 +197,7 @@ func (b *batch) results(ctx context.Context) measurements {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	found := measurements{untested: map[string]error{}, notTried: b.notTried, delays: b.delays(), until: until}
-	starved := b.starvedNodes()
+	stallCounts := b.stallCounts()
 	for _, f := range b.judgeAll() {
 		if f.Outcome() != report.Failed && f.lacks != "" {
 			if f.Doubt = f.lacks; ctx.Err() != nil {
@@ -205,7 +205,7 @@ func (b *batch) results(ctx context.Context) measurements {
 			}
 		}
 		b.doubtIfStillQueued(&f.Path)
-		f.doubtIfStarved(starved)
+		f.doubtIfStarved(stallCounts)
 		found.paths = append(found.paths, f.Path)
 	}
 	if b.easedAt.After(b.began) {

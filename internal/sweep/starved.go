@@ -1,33 +1,32 @@
 package sweep
 
-import (
-	"slices"
-
-	"probe-conformance/internal/report"
-)
+import "probe-conformance/internal/report"
 
 // starvedStalls of one pod show that its node is short of CPU throughout, and not just for a moment. Then tries are
 // slow between the stalls too, and kube-proxy is late.
 const starvedStalls = 3
 
-func (m *member) isStarved() bool {
-	return slices.ContainsFunc(m.created, func(p *pod) bool {
-		return len(stalls(p)) >= starvedStalls*max(1, len(p.history().Journals))
-	})
-}
-
-// starvedNodes returns the nodes of the batch that are short of CPU.
-func (b *batch) starvedNodes() (names []string) {
-	for _, m := range keep(b.members, (*member).isStarved) {
-		names = append(names, m.node.Name)
+// stallCounts gives, by node, how often the worst off of its pods got no CPU for a moment.
+func (b *batch) stallCounts() map[string]int {
+	counts := map[string]int{}
+	for _, m := range b.members {
+		for _, p := range m.created {
+			containers := max(1, len(p.history().Journals))
+			counts[m.node.Name] = max(counts[m.node.Name], (len(stalls(p))+containers-1)/containers)
+		}
 	}
-	return names
+	return counts
 }
 
 // doubtIfStarved keeps a path from failing for what a lack of CPU at either end explains: slow answers, a few lost
 // ones, and a Service that follows its endpoints late. A path that loses much, or never follows, still fails.
-func (f *finding) doubtIfStarved(starved []string) {
-	atEnds := keep(starved, func(node string) bool { return node == f.From || node == f.To })
+// Where all that is wrong is slow answers, one stall is enough.
+func (f *finding) doubtIfStarved(stallCounts map[string]int) {
+	enough := starvedStalls
+	if f.Bad()-f.Slow < report.FaultyTries {
+		enough = 1
+	}
+	atEnds := keep([]string{f.From, f.To}, func(node string) bool { return stallCounts[node] >= enough })
 	unanswered := f.Lost + f.Refused
 	throughService := f.Kind == report.ServicePath || f.Kind == report.NodeServicePath
 	if throughService && len(f.Losses) > 0 && f.Losses[0].AtStart && !f.Losses[0].Ongoing && f.Losses[0].Excuse == "" {

@@ -17,6 +17,8 @@ func TestALackOfCPUExplainsLatenessAndNotMuchLoss(t *testing.T) {
 	}{
 		"slow answers":             {report.Path{To: "busy", Slow: 9}, false, report.Inconclusive},
 		"slow answers elsewhere":   {report.Path{To: "idle", Slow: 9}, false, report.Failed},
+		"slow answers, one stall":  {report.Path{To: "stalled once", Slow: 9}, false, report.Inconclusive},
+		"lost tries, one stall":    {report.Path{To: "stalled once", Lost: 9}, false, report.Failed},
 		"a Service that is late":   {report.Path{From: "busy", Wrong: 17}, false, report.Inconclusive},
 		"one that starts late":     {report.Path{From: "busy", Refused: 100, Losses: lateStart}, false, report.Inconclusive},
 		"one that never follows":   {report.Path{From: "busy", Wrong: 17}, true, report.Failed},
@@ -25,7 +27,7 @@ func TestALackOfCPUExplainsLatenessAndNotMuchLoss(t *testing.T) {
 	} {
 		c.path.Kind, c.path.Tries = report.ServicePath, 200
 		f := finding{Path: c.path, endsBadly: c.endsBadly}
-		f.doubtIfStarved([]string{"busy"})
+		f.doubtIfStarved(map[string]int{"busy": starvedStalls, "stalled once": 1})
 		NewWithT(t).Expect(f.Outcome()).To(Equal(c.want), name)
 	}
 }

@@ -83,6 +83,7 @@ func TestASimulatedFaultIsBlamedOnItsCulpritAlone(t *testing.T) {
 		"a proxy that lags 10 s":             {&simulation{proxyDelay: 10 * time.Second}, "", ""},
 		"new pods, for 2 s":                  {&simulation{loss: lateBy(2)}, "", ""},
 		"a network that the sweep overloads": {&simulation{overloaded: true}, "", ""},
+		"a lagging proxy in such a network":  {&simulation{overloaded: true, proxyDelay: 10 * time.Second}, "", ""},
 		"a fault in such a network":          {&simulation{overloaded: true, loss: newFlows(0.5, "n1")}, "n1/flow-loss", ""},
 		"a blip":                             {&simulation{loss: cutOff(9, 9.4)}, "", ""},
 		"some probes": {&simulation{probeLoss: networkProbes(0.4, "n1")}, "n1/probe-loss",

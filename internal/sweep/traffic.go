@@ -83,7 +83,9 @@ func (b *batch) judgeAll() (findings []finding) {
 		}
 	}
 	for _, t := range b.trials {
-		if t.Kind == report.ReplicaPath || t.helper || b.isDropped(t) && t.tries == 0 {
+		// A path that was dropped before its Service first answered may just have been waiting for kube-proxy.
+		showsNothing := b.isDropped(t) && (t.tries == 0 || t.pair != nil && t.firstAnswer().IsZero())
+		if t.Kind == report.ReplicaPath || t.helper || showsNothing {
 			continue
 		}
 		f := j.judgeTrial(t)

@@ -97,11 +97,13 @@ func summary(judgements []Judgement) []string {
 			english.Count(len(faults)-count(faults, NotRun), "injected fault"), notRun(faults)))
 	}
 	for _, j := range harmless {
-		if j.Verdict == Quiet {
+		switch j.Verdict {
+		case NotRun:
+		case Quiet:
 			lines = append(lines, fmt.Sprintf("No required behaviour failed under the harmless case %s.", j.Case.Name))
-		} else if j.Verdict == Unjudged {
+		case Unjudged:
 			lines = append(lines, fmt.Sprintf("The harmless case %s has no verdict, and must be run again.", j.Case.Name))
-		} else if j.Verdict != NotRun {
+		default:
 			lines = append(lines, fmt.Sprintf("The harmless case %s did not pass.", j.Case.Name))
 		}
 	}
