@@ -107,6 +107,8 @@ func toolModule(upstream []byte, version release.Version) ([]byte, error) {
 		return nil, err
 	}
 	module := fmt.Appendf(nil, "module kubernetes\n\ngo 1.24.0\n\nrequire k8s.io/kubernetes %s\n\n", version.Tag())
+	// Releases before 1.23 name an older version of this library, which crashes when today's Go compiles it.
+	module = append(module, "require github.com/json-iterator/go v1.1.12\n"...)
 	for _, program := range kubernetesPrograms {
 		module = fmt.Appendf(module, "tool k8s.io/kubernetes/cmd/%s\n", program)
 	}

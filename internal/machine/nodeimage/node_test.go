@@ -60,7 +60,8 @@ func TestToolModulePinsTheStagingModules(t *testing.T) {
 	g.Expect(err).NotTo(HaveOccurred())
 	parsed, err := modfile.Parse("go.mod", module, nil)
 	g.Expect(err).NotTo(HaveOccurred())
-	g.Expect(parsed.Require).To(ConsistOf(HaveField("Mod.String()", "k8s.io/kubernetes@v1.37.2")))
+	g.Expect(parsed.Require).To(ConsistOf(HaveField("Mod.String()", "k8s.io/kubernetes@v1.37.2"),
+		HaveField("Mod.Path", "github.com/json-iterator/go")))
 	g.Expect(parsed.Replace).To(ConsistOf(HaveField("New.String()", "k8s.io/api@v0.37.2")))
 	g.Expect(parsed.Tool).To(HaveLen(len(kubernetesPrograms)))
 }

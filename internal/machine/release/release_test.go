@@ -16,7 +16,7 @@ func TestParse(t *testing.T) {
 		"1.34.3":  {Minor: 34, Patch: 3},
 		"v1.21.0": {Minor: 21},
 		"1.34":    {Minor: 34, Patch: 3, AnyPatch: true},
-		"v1.37":   {Minor: 37, Patch: 2, AnyPatch: true},
+		"v1.37":   {Minor: 37, Patch: 3, AnyPatch: true},
 		"1.27.4":  {Minor: 27, Patch: 4},
 		"1.38.1":  {Minor: 38, Patch: 1},
 		"1.34.x":  {Minor: 34, Newest: true},

@@ -4,7 +4,7 @@
 prebuilt: 1.34.3
 
 # What a bare minor stands for where its image is built. Up to 1.34, conda-forge has these.
-patches: [1.21.2, 1.22.4, 1.23.6, 1.24.3, 1.25.3, 1.29.4, 1.30.3, 1.31.4, 1.32.3, 1.33.4, 1.34.3, 1.35.0, 1.36.1, 1.37.2]
+patches: [1.21.2, 1.22.4, 1.23.6, 1.24.3, 1.25.3, 1.29.4, 1.30.3, 1.31.4, 1.32.3, 1.33.4, 1.34.3, 1.35.0, 1.36.1, 1.37.3]
 
 # The only official images that are pulled: those in the notes of kind's releases, newest first.
 images:
