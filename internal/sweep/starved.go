@@ -20,10 +20,10 @@ func (b *batch) stallCounts() map[string]int {
 
 // doubtIfStarved keeps a path from failing for what a lack of CPU at either end explains: slow answers, a few lost
 // ones, and a Service that follows its endpoints late. A path that loses much, or never follows, still fails.
-// Where all that is wrong is slow answers, one stall is enough.
+// Where all that is wrong is that a minority of the answers were slow, one stall is enough.
 func (f *finding) doubtIfStarved(stallCounts map[string]int) {
 	enough := starvedStalls
-	if f.Bad()-f.Slow < report.FaultyTries {
+	if f.Bad()-f.Slow < report.FaultyTries && 2*f.Slow < f.Tries {
 		enough = 1
 	}
 	atEnds := keep([]string{f.From, f.To}, func(node string) bool { return stallCounts[node] >= enough })

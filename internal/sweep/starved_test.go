@@ -18,6 +18,7 @@ func TestALackOfCPUExplainsLatenessAndNotMuchLoss(t *testing.T) {
 		"slow answers":             {report.Path{To: "busy", Slow: 9}, false, report.Inconclusive},
 		"slow answers elsewhere":   {report.Path{To: "idle", Slow: 9}, false, report.Failed},
 		"slow answers, one stall":  {report.Path{To: "stalled once", Slow: 9}, false, report.Inconclusive},
+		"always slow, one stall":   {report.Path{To: "stalled once", Slow: 190}, false, report.Failed},
 		"lost tries, one stall":    {report.Path{To: "stalled once", Lost: 9}, false, report.Failed},
 		"a Service that is late":   {report.Path{From: "busy", Wrong: 17}, false, report.Inconclusive},
 		"one that starts late":     {report.Path{From: "busy", Refused: 100, Losses: lateStart}, false, report.Inconclusive},

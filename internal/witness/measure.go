@@ -23,8 +23,6 @@ const (
 	shortestInterval      = 10 * time.Millisecond
 	// pauseAfter stops the traffic, and the growth of the results, when nobody collects them any more.
 	pauseAfter = 30 * time.Second
-	// A stall shorter than this cannot make a try slow.
-	stallThreshold = 300 * time.Millisecond
 )
 
 // meter runs series of tries in the background, and keeps their results until they are collected.

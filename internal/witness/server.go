@@ -110,15 +110,16 @@ func (s *Server) Run(term <-chan os.Signal) int {
 	}
 	interval, idle := time.Second, idleAfter
 	if script.Measuring {
-		interval = stallThreshold / 3
+		interval = heartbeat
 	}
 	tick := time.NewTicker(interval)
 	defer tick.Stop()
+	var stalls stallDetector
 	for last := time.Now(); ; {
 		select {
 		case <-tick.C:
-			if late := time.Since(last) - interval; script.Measuring && late > stallThreshold {
-				s.journal.write(wire.Entry{Kind: wire.Stalled, WaitedMillis: int(late.Milliseconds())})
+			if stall := stalls.beat(time.Since(last)); interval == heartbeat && stall > 0 {
+				s.journal.write(wire.Entry{Kind: wire.Stalled, WaitedMillis: int(stall.Milliseconds())})
 			}
 			last = time.Now()
 			if s.journal.silentFor() >= idle {
