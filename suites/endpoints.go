@@ -123,6 +123,21 @@ var _ = Describe("endpoints", func() {
 			Eventually(ctx, flow).Should(h.Step("flow-moves", ReachOnly(second)))
 		})
 
+	It("A UDP flow that began while a Service's only pod was unready reaches that pod once it is ready",
+		Behaviour("endpoints/udp-flow-finds-first-pod", Observed(pulls+"106163"), WithClients, Lasting(12)),
+		func(ctx SpecContext) {
+			web := h.Expose(ctx, Service("web", OverUDP))
+			pod := h.Deploy(ctx, Pod("web", HTTP(Readiness).Answering(Failing)))
+			flow := web.Traffic(ctx).ControlledBy(pod.Traffic(ctx))
+			Eventually(ctx, web).Should(List(pod, AsUnready))
+			Eventually(ctx, pod).Should(Stay(Unready, 2, Readiness))
+			Eventually(ctx, flow).Should(ReachNobody())
+
+			pod.TurnReady(ctx)
+			Eventually(ctx, web).Should(List(pod, AsReady))
+			Eventually(ctx, flow).Should(h.Step("flow-arrives", ReachOnly(pod)))
+		})
+
 	It("A UDP flow leaves a Service's last pod when that turns unready",
 		Behaviour("endpoints/udp-flow-leaves-last-pod", Observed(lastUDPFix), WithClients, Lasting(35)),
 		func(ctx SpecContext) {
@@ -182,7 +197,7 @@ var _ = Describe("endpoints", func() {
 			Eventually(ctx, traffic).Should(ReachOnly(first))
 
 			first.TurnUnready(ctx)
-			Eventually(ctx, traffic).Should(ReachOnly(second))
+			Eventually(ctx, traffic).Should(h.Step("client-moves", ReachOnly(second)))
 		})
 
 	It("A Service that targets a port by name follows readiness too",

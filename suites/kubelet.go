@@ -89,6 +89,29 @@ var _ = Describe("kubelet", func() {
 			Expect(pod).To(NeverHaveStarted())
 		})
 
+	It("After a kubelet restart, a container that was replaced while the API server was out of reach "+
+		"does not inherit the readiness of the one before",
+		Behaviour("kubelet/restart-forgets-replaced-container", Observed(pulls+"141487"),
+			Since("1.35", "status that is kept across a kubelet restart"), OnTaintedNode, Lasting(32)),
+		func(ctx SpecContext) {
+			node := h.ReservedNode()
+			pod := h.Deploy(ctx, Pod("web", HTTP(Readiness).FailureThreshold(5), InBoot(2, Readiness, Failing),
+				Container("clock", HTTP(Liveness)), node.Hosting()))
+			Eventually(ctx, pod).Should(BeReady())
+
+			By("letting the replacement age, whose own probes cannot be seen while the node is cut off")
+			node.Disconnect(ctx)
+			node.Kill(ctx, pod)
+			Eventually(ctx, pod.Container("clock")).Should(BeProbedAgain(probesToAge+3, Liveness))
+
+			node.StopKubelet(ctx)
+			node.Reconnect(ctx)
+			node.StartKubelet(ctx)
+			Eventually(ctx, pod.Boot(1)).Should(BeReplaced())
+			Eventually(ctx, pod.Boot(2)).Should(Stay(Unready, 3, Readiness))
+			Expect(pod.Boot(2)).To(NeverHaveBeenReady())
+		})
+
 	It("After a kubelet restart, a main container that crashes is restarted although a sidecar has a startup probe",
 		Behaviour("kubelet/restart-keeps-restarting", Documented(podDocs+"#restart-policy"), WithSidecars, OnTaintedNode,
 			Lasting(28)),

@@ -3,6 +3,7 @@ package suites
 import (
 	"context"
 	"fmt"
+	"time"
 
 	. "github.com/onsi/ginkgo/v2"
 	. "github.com/onsi/gomega"
@@ -107,6 +108,19 @@ var _ = Describe("pods", func() {
 			Expect(pod.Boot(2)).To(NeverHaveRun())
 
 			side.Answer(ctx, Startup, Passing)
+			Eventually(ctx, pod.Boot(2)).Should(BeReady())
+		})
+
+	It("In a new sandbox, a pod's init container runs again, and completes before the main container is launched",
+		Behaviour("pod/new-sandbox-waits-for-init", Documented(initDocs+"#pod-restart-reasons"), OnTaintedNode,
+			Lasting(18)),
+		func(ctx SpecContext) {
+			node := h.ReservedNode()
+			pod := h.Deploy(ctx, Pod("web", Init("setup", 4*time.Second), node.Hosting()))
+			Eventually(ctx, pod).Should(BeReady())
+
+			node.KillSandbox(ctx, pod)
+			Eventually(ctx, pod.Boot(2)).Should(BeLaunchedOnceCompleted("setup"))
 			Eventually(ctx, pod.Boot(2)).Should(BeReady())
 		})
 

@@ -7,6 +7,7 @@ const (
 	taskDocs   = site + "tasks/configure-pod-container/configure-liveness-readiness-startup-probes/"
 	podDocs    = site + "concepts/workloads/pods/pod-lifecycle/"
 	sidecarDoc = site + "concepts/workloads/pods/sidecar-containers/"
+	initDocs   = site + "concepts/workloads/pods/init-containers/"
 	sliceDocs  = site + "concepts/services-networking/endpoint-slices/"
 	dnsDocs    = site + "concepts/services-networking/dns-pod-service/"
 	serviceDoc = site + "concepts/services-networking/service/"

@@ -199,6 +199,17 @@ var _ = Describe("workloads", func() {
 					"the next pod was deleted before the updated one was available")
 		})
 
+	It("A StatefulSet whose pods are managed in parallel replaces an unready pod when it is updated",
+		Behaviour("workloads/statefulset-replaces-unready", Observed(pulls+"137666"), AsAdministrator),
+		func(ctx SpecContext) {
+			set, old := h.LaunchStatefulSet(ctx, Members())
+			Eventually(ctx, old[0]).Should(Stay(Unready, 1, Readiness))
+
+			set.Update(ctx, Answers(Readiness, Passing))
+			Eventually(ctx, old[0].DeletedAt).Should(h.Step("unready-pod-replaced", Not(BeZero())),
+				"the update that would mend the unready pod does not replace it")
+		})
+
 	It("A Job counts its pod as ready only while it is",
 		Behaviour("workloads/job-counts-ready-pods", Documented(keps+"2879"),
 			ServerSince("1.24", "a Job's count of ready pods"), OnTaintedNode),

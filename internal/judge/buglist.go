@@ -91,6 +91,15 @@ var nodeBugs = []Bug{
 		When:     when(model.NodeRestarted, model.HasStartupProbe),
 	},
 	{
+		Title:      "After a kubelet restart, a container that the API server has not heard of inherits readiness",
+		Link:       issues + "141473",
+		Versions:   []Range{{"1.35.0", "1.38.0"}},
+		IDs:        []string{"kubelet/restart-forgets-replaced-container"},
+		Symptoms:   []string{symptom.BecameReady},
+		Steps:      []string{"stay:unready", "always:unready"},
+		AlsoBreaks: map[model.Rule][]string{model.Ready: {symptom.BecameReady}},
+	},
+	{
 		Title:    "After a kubelet restart, a sidecar's startup probe keeps a crashed container from being restarted",
 		Link:     issues + "136910",
 		Versions: []Range{{"1.35.0", "1.35.4"}},
@@ -268,6 +277,14 @@ var nodeBugs = []Bug{
 		IDs:      []string{"pod/new-sandbox-waits-for-sidecar"},
 		Symptoms: []string{noSymptom},
 		Steps:    []string{"pending"},
+	},
+	{
+		Title:    "In a new sandbox, the main containers are launched before the init containers have completed",
+		Link:     issues + "120247",
+		Versions: []Range{{"1.28.0", "1.28.2"}},
+		IDs:      []string{"pod/new-sandbox-waits-for-init"},
+		Symptoms: []string{symptom.LaunchedEarly},
+		Steps:    []string{"launched-after-init"},
 	},
 	{
 		Title:    "A pod that its kubelet ends is reported as both failed and ready",

@@ -52,6 +52,14 @@ var workloadBugs = []Bug{
 		Steps:    []string{"waits-for-min-ready"},
 	},
 	{
+		Title:    "The update of a StatefulSet with parallel pod management never replaces an unready pod",
+		Link:     issues + "137409",
+		Versions: []Range{{"1.35.0", "1.35.4"}},
+		IDs:      []string{"workloads/statefulset-replaces-unready"},
+		Symptoms: []string{noSymptom},
+		Steps:    []string{"unready-pod-replaced"},
+	},
+	{
 		Title:    "A Job counts the pods that it has just deleted as ready",
 		Link:     issues + "125185",
 		Versions: []Range{{"1.23.0", "1.31.0"}},

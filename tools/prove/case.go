@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -22,7 +23,8 @@ type Case struct {
 	Bad, Good Setup
 	// Fault is injected into the shared cluster. The control is that cluster without the fault.
 	Fault faults.Fault
-	// FaultHidesBug is for a bug that every release has. Fault then hides the bug, so the run with it is the control.
+	// FaultHidesBug is for a bug that no release has mended. Fault then hides the bug, so the run with it is the
+	// control. Both run on Bad, if the shared cluster does not have the bug.
 	FaultHidesBug bool
 
 	// MustFail is a regexp of the behaviours that must all fail. A case with none is harmless: nothing may fail.
@@ -62,6 +64,9 @@ type Setup struct {
 // show.
 var shared = Setup{Version: "1.34.3"}
 
+// newest is the latest release that cases have been run on. It must be compiled.
+var newest = Setup{Version: "1.37.3"}
+
 func (s Setup) String() string {
 	if s.DisabledFeatureGate != "" {
 		return fmt.Sprintf("%s with %s=false", s.Version, s.DisabledFeatureGate)
@@ -90,7 +95,7 @@ func (c Case) control() Setup {
 	if c.runsGate() {
 		return gateCluster
 	}
-	return Setup{Version: shared.Version, AddOns: c.AddOns}
+	return Setup{Version: cmp.Or(c.Bad.Version, shared.Version), AddOns: c.AddOns}
 }
 
 // matcher anchors the pattern, so that "http/query-string" does not also mean every ID that begins so.
@@ -143,7 +148,7 @@ func (c Case) answersTo(name string) bool {
 	case replaySet:
 		return c.isReplay() && !c.Compiled
 	case faultSet:
-		return !c.isReplay() && !c.AddOns
+		return !c.isReplay() && c.answersTo(defaultSet)
 	case injectedSet:
 		return c.answersTo(faultSet) && !c.runsGate()
 	case nodeSet:

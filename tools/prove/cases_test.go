@@ -93,8 +93,8 @@ func TestCasesAreComplete(t *testing.T) {
 			}
 			compiled = compiled || version.Minor > release.Prebuilt.Minor
 		}
-		if c.Compiled != compiled {
-			t.Errorf("%s is in the wrong set: its releases need compiling = %v", c.Name, compiled)
+		if compiled && !c.Compiled {
+			t.Errorf("%s is in the wrong set: one of its releases is newer than any that is prebuilt", c.Name)
 		}
 	}
 	if slices.Sort(mutations); !slices.Equal(mutations, webhook.Names()) {

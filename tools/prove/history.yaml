@@ -150,7 +150,7 @@ bugs:
     since: 1.22.0
     fixedIn: [1.22.4, 1.23.0]
     needs: A UDP client keeps its port, and the Service's first endpoint is unready before it is ready.
-    whyNot: No spec has been written. It needs 1.22.0 to 1.22.3.
+    replay: udp-flow-stays-lost
   - number: 105780
     title: Readiness probes do not make a pod unready while a graceful node shutdown is stopping it.
     component: kubelet
@@ -172,7 +172,7 @@ bugs:
     since: 1.22.0
     fixedIn: [1.22.4, 1.23.0]
     needs: All endpoints of a Service are unusable.
-    whyNot: "`endpoints/refused-with-none-ready` should fail on it, but has not been run on 1.22.0 to 1.22.3."
+    replay: dropped-and-not-refused
   - number: 106111
     title: The event for an exec probe that had timed out gave no reason for the failure.
     component: kubelet
@@ -187,7 +187,7 @@ bugs:
     since: 1.22.0
     fixedIn: [1.22.4, 1.23.0]
     needs: A client with session affinity has settled on a pod that turns unready.
-    whyNot: "`endpoints/affinity-yields-to-readiness` should fail on it, but has not been run on 1.22.0 to 1.22.3."
+    replay: affinity-outlasts-readiness
   - number: 106507
     title: >-
       With topology hints, kube-proxy kept to its own zone although every endpoint hinted for that zone was unready.
@@ -382,7 +382,7 @@ bugs:
     since: 1.28.0
     fixedIn: [1.28.2, 1.29.0]
     needs: A pod with init containers gets a new sandbox.
-    whyNot: No spec has been written. It needs 1.28.0 or 1.28.1.
+    replay: launched-beside-init
   - number: 121362
     title: kube-proxy in iptables mode could lose a change to a Service's endpoints until much later.
     component: kube-proxy
@@ -399,7 +399,9 @@ bugs:
     since: 1.28.0
     fixedIn: [1.28.8, 1.29.3, 1.30.0]
     needs: A sidecar of a Never or OnFailure pod is reported as ended, and runs again.
-    whyNot: "`sidecar/liveness-restarts-it-alone` should fail on it, but has not been run on 1.29.0 to 1.29.2."
+    whyNot: >-
+      `sidecar/liveness-restarts-it-alone` should fail on it, but every release that has it also has 132826, which
+      fails the same spec. It has not been replayed.
   - number: 123232
     title: >-
       A DaemonSet's rolling update did not count old unready pods against maxUnavailable, so repeated bad updates
@@ -577,7 +579,7 @@ bugs:
     since: 1.35.0
     fixedIn: [1.35.4, 1.36.0, 1.37.0]
     needs: A StatefulSet with parallel pod management is updated while an old pod is unready.
-    whyNot: No spec has been written. It needs 1.35.0 to 1.35.3.
+    replay: unready-pod-never-updated
   - number: 137710
     title: >-
       In a new sandbox, the kubelet takes the pod as initialised too early and starts the main container without
@@ -639,7 +641,7 @@ bugs:
     since: 1.35.0
     fixedIn: [1.38.0-alpha.1]
     needs: A container is replaced while the API server is out of reach, and then the kubelet restarts.
-    whyNot: No spec has been written. It needs a release from 1.35 on.
+    replay: readiness-inherited
   - number: 141592
     title: >-
       A Service that is quickly deleted and made again, with its pods, can be left without up-to-date EndpointSlices.
@@ -662,7 +664,7 @@ bugs:
     since: 1.35.0
     needs: The kubelet restarts while a container has not passed its startup probe.
     knownBefore: true
-    whyNot: "`kubelet/restart-keeps-startup-gate` fails on it, but no release has a fix."
+    replay: ready-for-good
 # These were read and left out: they are unconfirmed, or neither a probe nor readiness has a part in them.
 leftOut: [
   96876, 99397, 102821, 105358, 106497, 108196, 110365, 113250, 113833, 114155, 115817, 116879, 118823, 124648,

@@ -65,27 +65,27 @@ var replays = []Case{
 		Name:    "started-inherited",
 		Summary: "A restarted container inherits `started`, so liveness runs before its startup probe",
 		Issues:  []string{"kubernetes/kubernetes#141155"},
-		Bad:     Setup{Version: "1.37.2"}, Good: shared, Compiled: true,
+		Bad:     newest, Good: shared, Compiled: true,
 		MustFail: "startup/reruns-after-restart", Step: startupGateStep, Symptom: "probed-before-startup|became-started",
 		AlsoRun: "startup/reruns-after-.*",
 	},
 	{
 		Name: "ready-after-kubelet-restart", Summary: "A kubelet restart makes an unready pod ready for a moment",
 		Issues: []string{"kubernetes/kubernetes#135795"},
-		Bad:    shared, Good: Setup{Version: "1.37.2"}, Compiled: true,
+		Bad:    shared, Good: newest, Compiled: true,
 		MustFail: "kubelet/restart-keeps-pod-unready", Step: "stay:unready|always:unready", Symptom: "became-ready",
 	},
 	{
 		Name: "exec-readiness-stops-on-termination", Summary: "A terminating pod's exec readiness probe no longer runs",
 		Issues: []string{"kubernetes/kubernetes#140881"},
-		Bad:    Setup{Version: "1.35.0"}, Good: Setup{Version: "1.37.2"}, Compiled: true,
+		Bad:    Setup{Version: "1.35.0"}, Good: newest, Compiled: true,
 		MustFail: "termination/readiness-continues-exec", Step: "stay:ready", Symptom: "probes-missing",
 	},
 	{
 		Name:    "not-restarted-after-kubelet-restart",
 		Summary: "After a kubelet restart, a sidecar's startup probe keeps a crashed container from being restarted",
 		Issues:  []string{"kubernetes/kubernetes#136910"},
-		Bad:     Setup{Version: "1.35.0"}, Good: Setup{Version: "1.37.2"}, Compiled: true,
+		Bad:     Setup{Version: "1.35.0"}, Good: newest, Compiled: true,
 		MustFail: "kubelet/restart-keeps-restarting", Step: "replaced", Symptom: "not-restarted",
 	},
 	{
@@ -181,7 +181,7 @@ var replays = []Case{
 	{
 		Name: "reused-address-gets-nothing", Issues: []string{"kubernetes/kubernetes#135266"},
 		Summary: "A ready pod gets no traffic beside a terminating endpoint with its address",
-		Bad:     shared, Good: Setup{Version: "1.37.2"}, Compiled: true,
+		Bad:     shared, Good: newest, Compiled: true,
 		MustFail: "endpoints/reused-address", Step: "ready-listed-(first|last)", Symptom: "no-answer",
 	},
 	{
@@ -211,7 +211,7 @@ var replays = []Case{
 	{
 		Name: "statefulset-available-late", Issues: []string{"kubernetes/kubernetes#119352"},
 		Summary: "A StatefulSet counts a ready pod as available late",
-		Bad:     shared, Good: Setup{Version: "1.37.2"}, Compiled: true,
+		Bad:     shared, Good: newest, Compiled: true,
 		MustFail: "workloads/statefulset-available-in-time", Step: "available-in-time",
 	},
 	{
@@ -225,5 +225,35 @@ var replays = []Case{
 		Summary: "A Job counts a pod that it has deleted as ready",
 		Bad:     Setup{Version: "1.30.3"}, Good: shared,
 		MustFail: "workloads/job-drops-deleted-pod", Step: "none-ready-once-none-active",
+	},
+	{
+		Name: "unready-pod-never-updated", Issues: []string{"kubernetes/kubernetes#137409"},
+		Summary: "A parallel StatefulSet's update never replaces an unready pod",
+		Bad:     Setup{Version: "1.35.0"}, Good: newest, Compiled: true,
+		MustFail: "workloads/statefulset-replaces-unready", Step: "unready-pod-replaced",
+	},
+	{
+		Name: "udp-flow-stays-lost", Issues: []string{"kubernetes/kubernetes#105657"},
+		Summary: "A UDP flow that began before a Service's first pod was ready never reaches it",
+		Bad:     Setup{Version: "1.22.3"}, Good: Setup{Version: "1.22.4"}, Compiled: true,
+		MustFail: "endpoints/udp-flow-finds-first-pod", Step: "flow-arrives", Symptom: "no-answer",
+	},
+	{
+		Name: "dropped-and-not-refused", Issues: []string{"kubernetes/kubernetes#106030"},
+		Summary: "A Service whose pods are all unready does not refuse connections",
+		Bad:     Setup{Version: "1.22.3"}, Good: Setup{Version: "1.22.4"}, Compiled: true,
+		MustFail: "endpoints/refused-with-none-ready", Step: "connections-refused", Symptom: "no-answer|not-refused",
+	},
+	{
+		Name: "affinity-outlasts-readiness", Issues: []string{"kubernetes/kubernetes#106182"},
+		Summary: "Session affinity keeps a client on a pod that has turned unready",
+		Bad:     Setup{Version: "1.22.3"}, Good: Setup{Version: "1.22.4"}, Compiled: true,
+		MustFail: "endpoints/affinity-yields-to-readiness", Step: "client-moves", Symptom: "stale-traffic",
+	},
+	{
+		Name: "launched-beside-init", Issues: []string{"kubernetes/kubernetes#120247"},
+		Summary: "In a new sandbox, the main container is launched while an init container runs",
+		Bad:     Setup{Version: "1.28.0"}, Good: shared, Compiled: true,
+		MustFail: "pod/new-sandbox-waits-for-init", Step: "launched-after-init", Symptom: "launched-early",
 	},
 }

@@ -196,6 +196,14 @@ var podCases = []struct {
 		"boot": violation(symptom.LaunchedEarly),
 	}},
 	{
+		matcher: BeLaunchedOnceCompleted("setup"), id: "launched-after-init", pod: Pod("web", Init("setup", time.Second)),
+		scripts: map[string]outcome{
+			"setup: boot, setup: exit 0, boot":          held,
+			"setup: boot, setup: exit 0":                notProven,
+			"setup: boot, boot, wait 1s, setup: exit 0": violation(symptom.LaunchedEarly),
+		},
+	},
+	{
 		matcher: BeLaunchedAfter("side"), id: "launched-after-sidecar", pod: Pod("web", Sidecar("side", HTTP(Startup))),
 		scripts: map[string]outcome{
 			"side: boot, side: startup passes, boot":     held,

@@ -24,6 +24,27 @@ func BeLaunchedAfter(sidecar string) PodMatcher {
 	})
 }
 
+// BeLaunchedOnceCompleted waits for a boot of the container, and checks that the same boot of an init container had
+// ended by then.
+func BeLaunchedOnceCompleted(initContainer string) PodMatcher {
+	return onPod("launched-after-init", "to run once "+initContainer+" has completed", func(v PodView) Finding {
+		launches := v.entriesOf(wire.Booted)
+		earlier := v
+		earlier.Container = initContainer
+		outlasts := func(entry wire.Entry) bool { return entry.Time.After(launches[0].Time) }
+		switch {
+		case len(launches) == 0:
+			return unproven("it has not run")
+		case len(earlier.entries(outlasts)) > 0:
+			return found(Violated, symptom.LaunchedEarly, v.moments(launches[0]), "it ran while %s was still running",
+				initContainer)
+		case len(earlier.entriesOf(wire.Exited)) == 0:
+			return unproven("the end of %s has not been seen", initContainer)
+		}
+		return holds
+	})
+}
+
 // NeverHaveRun checks that no status has shown the container, or that boot of it, running or ended.
 func NeverHaveRun() PodMatcher {
 	return onPod("never-run", "not to have run", func(v PodView) Finding {

@@ -16,10 +16,12 @@ import (
 	"probe-conformance/internal/machine/release"
 )
 
+const apiServer = "kube-apiserver"
+
 var (
 	// nodePrograms run on the node itself, and podPrograms from images.
 	nodePrograms       = []string{"kubeadm", "kubectl", "kubelet"}
-	podPrograms        = []string{"kube-apiserver", "kube-controller-manager", "kube-proxy", "kube-scheduler"}
+	podPrograms        = []string{apiServer, "kube-controller-manager", "kube-proxy", "kube-scheduler"}
 	kubernetesPrograms = slices.Concat(nodePrograms, podPrograms)
 )
 
@@ -39,10 +41,14 @@ func (b Builder) kubernetes(ctx context.Context, version release.Version) (strin
 				"give only its minor, 1.%d",
 				version, notOnConda, err.Error(), version.Minor)
 		}
-		b.Progress.Step("Kubernetes %s comes from its Go module, which takes 16 to 35 CPU-minutes once, because %v",
+		programs, err := b.programsToCompile(ctx, version, source, out, scratch)
+		if err != nil {
+			return err
+		}
+		b.Progress.Step("Kubernetes %s comes from its Go module, which takes up to 35 CPU-minutes once, because %v",
 			version, notOnConda)
 		defer b.Progress.Wait("Compiling Kubernetes " + version.String())()
-		if err := compileKubernetes(ctx, version, source, out, scratch); err != nil {
+		if err := compileKubernetes(ctx, version, programs, source, out, scratch); err != nil {
 			return fmt.Errorf("compiling Kubernetes %s: %w", version, err)
 		}
 		return nil
@@ -75,12 +81,34 @@ func (b Builder) fetchKubernetes(ctx context.Context, version release.Version, o
 	return nil
 }
 
-func compileKubernetes(ctx context.Context, version release.Version, source, out, scratch string) error {
+// programsToCompile leaves out the API server of an old release, whose module lacks generated code that it needs.
+// That one is fetched instead, from conda-forge's build of another patch of the same minor.
+func (b Builder) programsToCompile(
+	ctx context.Context, version release.Version, source, out, scratch string,
+) ([]string, error) {
+	if _, err := os.Stat(filepath.Join(source, "pkg/generated/openapi/zz_generated.openapi.go")); err == nil {
+		return kubernetesPrograms, nil
+	}
+	other, err := release.Parse(fmt.Sprint("1.", version.Minor))
+	if err == nil {
+		err = b.fetchKubernetes(ctx, other, out, scratch)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("the API server of Kubernetes %s cannot be compiled, and no prebuilt one was found "+
+			"(%w): install micromamba, or give an image of the release with --node-image", version, err)
+	}
+	b.Progress.Step("The API server of %s cannot be compiled, so its clusters get that of %s", version, other)
+	return slices.DeleteFunc(slices.Clone(kubernetesPrograms), func(name string) bool { return name == apiServer }), nil
+}
+
+func compileKubernetes(
+	ctx context.Context, version release.Version, programs []string, source, out, scratch string,
+) error {
 	upstream, err := os.ReadFile(filepath.Join(source, "go.mod"))
 	if err != nil {
 		return err
 	}
-	module, err := toolModule(upstream, version)
+	module, err := toolModule(upstream, version, programs)
 	if err != nil {
 		return err
 	}
@@ -101,7 +129,7 @@ func compileKubernetes(ctx context.Context, version release.Version, source, out
 
 // toolModule returns a go.mod that has the release's programs as tools. Kubernetes finds its staging modules by
 // relative paths, which work only in its own tree, so each is replaced by its published version.
-func toolModule(upstream []byte, version release.Version) ([]byte, error) {
+func toolModule(upstream []byte, version release.Version, programs []string) ([]byte, error) {
 	parsed, err := modfile.Parse("go.mod", upstream, nil)
 	if err != nil {
 		return nil, err
@@ -109,7 +137,7 @@ func toolModule(upstream []byte, version release.Version) ([]byte, error) {
 	module := fmt.Appendf(nil, "module kubernetes\n\ngo 1.24.0\n\nrequire k8s.io/kubernetes %s\n\n", version.Tag())
 	// Releases before 1.23 name an older version of this library, which crashes when today's Go compiles it.
 	module = append(module, "require github.com/json-iterator/go v1.1.12\n"...)
-	for _, program := range kubernetesPrograms {
+	for _, program := range programs {
 		module = fmt.Appendf(module, "tool k8s.io/kubernetes/cmd/%s\n", program)
 	}
 	for _, replace := range parsed.Replace {

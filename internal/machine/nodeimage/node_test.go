@@ -56,7 +56,7 @@ func TestToolModulePinsTheStagingModules(t *testing.T) {
 	g := NewWithT(t)
 	upstream := "module k8s.io/kubernetes\nreplace (\n\tk8s.io/api => ./staging/src/k8s.io/api\n\tother.test/a => " +
 		"other.test/b v1.0.0\n)\n"
-	module, err := toolModule([]byte(upstream), release.Version{Minor: 37, Patch: 2})
+	module, err := toolModule([]byte(upstream), release.Version{Minor: 37, Patch: 2}, kubernetesPrograms)
 	g.Expect(err).NotTo(HaveOccurred())
 	parsed, err := modfile.Parse("go.mod", module, nil)
 	g.Expect(err).NotTo(HaveOccurred())

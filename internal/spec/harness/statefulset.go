@@ -30,14 +30,19 @@ func LaunchStatefulSet(ctx context.Context, set *appsv1.StatefulSet) (*StatefulS
 	return &StatefulSet{s, set}, s.awaitPodsOf(ctx, set.Spec.Template, awaited)
 }
 
-// RollOut changes the template, and returns the first new pod once it runs. It needs AsAdministrator.
-func (set *StatefulSet) RollOut(ctx context.Context, options ...fixtures.Option) *Pod {
+// Update changes the template. It needs AsAdministrator.
+func (set *StatefulSet) Update(ctx context.Context, options ...fixtures.Option) {
 	s := set.spec
 	s.changeTemplate(&set.object.Spec.Template, options)
 	mustRequest(ctx, "updating the StatefulSet", func(ctx context.Context) (*appsv1.StatefulSet, error) {
 		return s.Client.AppsV1().StatefulSets(s.Namespace).Update(ctx, set.object, metav1.UpdateOptions{})
 	})
-	return s.awaitPodsOf(ctx, set.object.Spec.Template, 1)[0]
+}
+
+// RollOut is like Update, and returns the first new pod once it runs.
+func (set *StatefulSet) RollOut(ctx context.Context, options ...fixtures.Option) *Pod {
+	set.Update(ctx, options...)
+	return set.spec.awaitPodsOf(ctx, set.object.Spec.Template, 1)[0]
 }
 
 // Status reads the StatefulSet's status.

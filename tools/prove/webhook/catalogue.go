@@ -77,6 +77,10 @@ var catalogue = map[string]Mutation{
 
 	"startup-gate-lost":        {status: stayUnready},
 	"new-container-ready":      {status: stayUnready},
+	"ready-for-good":           {status: stayUnready},
+	"ready-at-deadline":        keepUnready(0),
+	"readiness-inherited":      keepUnready(1),
+	"completed-runs-again":     eachProbe(func(s podProbe) { s.probe.FailureThreshold += 2 }),
 	"ended-pod-published":      {status: forgetEndedAddress},
 	"sidecar-liveness-goes-on": mesh(proxy.HidesLivenessInDrain),
 
