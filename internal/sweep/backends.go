@@ -110,6 +110,19 @@ func (b *batch) createServices(ctx context.Context) error {
 		return fmt.Errorf("the Service was not admitted: %w", err)
 	}
 	b.createNodePorts(ctx)
+	b.createPublishingService(ctx)
+	return nil
+}
+
+// createOptional creates a Service that the sweep can do without. If it cannot, it notes what is not tried.
+func (b *batch) createOptional(ctx context.Context, service *corev1.Service, what string) *corev1.Service {
+	created, err := b.cluster.CreateService(ctx, service)
+	if err == nil {
+		return created
+	}
+	for _, m := range b.members {
+		b.skip(ctx, m, what, err)
+	}
 	return nil
 }
 
@@ -121,15 +134,10 @@ func (b *batch) createNodePorts(ctx context.Context) {
 		_, ports := b.backendPorts(m)
 		service.Spec.Ports = append(service.Spec.Ports, ports[0])
 	}
-	created, err := b.cluster.CreateService(ctx, service)
-	if err != nil {
-		for _, m := range b.members {
-			b.skip(ctx, m, "a NodePort Service", err)
+	if created := b.createOptional(ctx, service, "a NodePort Service"); created != nil {
+		for _, port := range created.Spec.Ports {
+			b.nodePorts = append(b.nodePorts, int(port.NodePort))
 		}
-		return
-	}
-	for _, port := range created.Spec.Ports {
-		b.nodePorts = append(b.nodePorts, int(port.NodePort))
 	}
 }
 

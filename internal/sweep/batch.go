@@ -43,6 +43,8 @@ type batch struct {
 	serviceErr error
 	// nodePorts lead to the backends of each member, if a NodePort Service was admitted.
 	nodePorts []int
+	// publishingIP is that of the publishing Service, if it was admitted.
+	publishingIP string
 	// tasks are the goroutines that set up nodes and collect tries.
 	tasks sync.WaitGroup
 

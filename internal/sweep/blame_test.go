@@ -213,6 +213,16 @@ func TestASimulatedFaultIsBlamedOnItsCulpritAlone(t *testing.T) {
 			&simulation{loss: lose(func(p packet) bool { return p.service && p.isRequest() && p.fromPod == "1-failing" })},
 			"n1/some-addresses", "to a Service fails from 1-failing",
 		},
+		"Services to an address that is no backend's": {
+			&simulation{loss: lose(func(p packet) bool { return p.toService() && p.from == "n1" && p.toPod == "1-failing" })},
+			"n1/some-addresses", "to a Service fails at 1-failing",
+		},
+		"Services, in the first seconds of some senders": {
+			&simulation{loss: lose(func(p packet) bool {
+				return p.toService() && p.from == "n1" && p.betweenPods() && p.fromPod != "1" && p.fromAge < 6*time.Second
+			})},
+			"n1/some-addresses", "to a Service fails from 1-",
+		},
 		"one sender's use of DNS": {
 			&simulation{loss: lose(func(p packet) bool { return p.port == "53" && p.fromPod == "1-joining" })},
 			"n1/dns-loss", "from 1-joining, but not from its other pods",

@@ -86,6 +86,8 @@ type pod struct {
 	// secondIP is empty unless the cluster is dual-stack. hostIP is the node's.
 	ip, secondIP, hostIP string
 	mtu                  int
+	// publishedAt is when the publishing Service was first seen to list it.
+	publishedAt time.Time
 	// trials are those that it makes, and commandErr is the error of the last command that it was sent.
 	trials     []*trial
 	commandErr error
@@ -138,7 +140,7 @@ func (b *batch) setUp(ctx context.Context, m *member) {
 	// A kubelet before 1.22 rejects a pod with the sysctl for low ports.
 	kubelet, unknown := version.ParseGeneric(m.node.KubeletVersion)
 	lowPorts := b.lowPortsAllowed && unknown == nil && kubelet.Minor() >= 22
-	main, err := b.start(ctx, b.cluster, m, b.mainPod(strconv.Itoa(m.index), lowPorts))
+	main, err := b.start(ctx, b.cluster, m, published(b.mainPod(strconv.Itoa(m.index), lowPorts), m, mainPlace))
 	b.locked(func() {
 		if m.main = main; err != nil && ctx.Err() == nil {
 			m.lose(err)
@@ -170,7 +172,7 @@ func (b *batch) startFailingPod(ctx context.Context, m *member) {
 	var p *pod
 	err := errNoRoom
 	if b.take(&b.failingPodsLeft) {
-		p, err = b.start(ctx, b.cluster, m, b.failingPod(fmt.Sprint(m.index, "-failing")))
+		p, err = b.start(ctx, b.cluster, m, published(b.failingPod(fmt.Sprint(m.index, "-failing")), m, failingPlace))
 	}
 	if b.locked(func() { m.failing = p }); err != nil {
 		b.skip(ctx, m, "probes that must fail", err)

@@ -139,6 +139,8 @@ type trial struct {
 	// from asks. to answers, unless the path leads to DNS. pair is set if the path leads through the routed Service.
 	from, to *pod
 	pair     *pair
+	// exposedAt is set if the path leads through any Service, to when its EndpointSlices first had a pod to answer.
+	exposedAt time.Time
 	// dnsNodes are where the replicas run that may answer a DNS question.
 	dnsNodes []string
 	// refusalCounts is set where nothing listens on the port, so that a refusal is what shows it to be reachable.

@@ -28,6 +28,9 @@ func (b *batch) plan() {
 			if distance <= nearPeers && from.host != nil {
 				b.planDirect(report.NodePodPath, from.host, to, distance)
 			}
+			if distance <= nearPeers {
+				b.planPublished(from, to)
+			}
 		}
 		for _, host := range b.serviceHosts(from, live) {
 			b.planService(report.ServicePath, from.main, host)
@@ -54,7 +57,7 @@ func (b *batch) add(kind report.PathKind, to, variant string, t trial) *trial {
 		added := t
 		added.Path, added.series.ID = report.Path{Kind: kind, From: key.from, To: to, Variant: variant}, len(b.trials)
 		added.Source = t.from.ipFor(variant)
-		if kind == report.PodPath || kind == report.NodePodPath {
+		if kind == report.PodPath || kind == report.NodePodPath || strings.HasPrefix(variant, otherPodPrefix) {
 			added.Address = t.to.ipFor(variant)
 		}
 		b.byKey[key], b.trials, t.from.trials = &added, append(b.trials, &added), append(t.from.trials, &added)
@@ -110,7 +113,8 @@ func (b *batch) planService(kind report.PathKind, asker *pod, host *member) {
 	backend := host.pair.joining
 	add := func(kind report.PathKind, variant string, series wire.Series, ip string, port int) {
 		series.Address = hostPort(ip, port)
-		b.add(kind, host.node.Name, variant, trial{series: series, from: asker, to: backend, pair: host.pair})
+		b.add(kind, host.node.Name, variant,
+			trial{series: series, from: asker, to: backend, pair: host.pair, exposedAt: host.pair.exposedAt})
 	}
 	for _, row := range b.trafficTable(min(asker.member.main.mtu, backend.mtu)) {
 		ips := b.serviceIPs
@@ -162,24 +166,6 @@ func (b *batch) question(from *pod) trial {
 
 func (b *batch) dnsName(service string) string {
 	return b.cluster.FullName(service) + "." + b.Target.Namespace
-}
-
-// planOtherAskers has a node's other pods use DNS and a Service too, since a fault may depend on who asks.
-func (b *batch) planOtherAskers(from *member, live []*member) {
-	peers := keep(b.serviceHosts(from, live), func(host *member) bool { return host != from })
-	for i, asker := range from.addressed() {
-		if asker == nil || asker == from.main {
-			continue
-		}
-		variant := fmt.Sprint(otherAskerPrefix, i+1)
-		b.add(report.DNSPath, "", variant, b.question(asker))
-		if len(peers) > 0 && !slices.ContainsFunc(asker.trials, func(t *trial) bool { return t.pair != nil }) {
-			host := peers[0]
-			series := wire.Series{Protocol: wire.HTTP, Address: hostPort(b.serviceIPs[0], servicePortNumber(host, 0))}
-			b.add(report.ServicePath, host.node.Name, variant,
-				trial{series: series, from: asker, to: host.pair.joining, pair: host.pair})
-		}
-	}
 }
 
 // hasNamedBackend is whether the name server has had time to learn the headless Service's name. A name that is asked

@@ -60,6 +60,15 @@ func (b *simulatedBatch) try(from *simulatedPod, series wire.Series, at time.Tim
 		if strings.HasPrefix(series.Name, routedService) {
 			try = wire.Try{Answer: "service"}
 		}
+	case host == publishingService:
+		number, _ := strconv.Atoi(port)
+		name := fmt.Sprint((number - firstServicePort) % maxBatchNodes)
+		if (number-firstServicePort)/maxBatchNodes == failingPlace {
+			name += "-failing"
+		}
+		if to, port, try.Answer = b.running[name], "8080", name; at.Sub(to.booted) < b.proxyDelay {
+			return wire.Try{Error: wire.Refused}
+		}
 	case host == "service" || host == "node":
 		if to = b.route(from, series, port, at); to == nil {
 			return wire.Try{Error: wire.Refused}
@@ -69,7 +78,7 @@ func (b *simulatedBatch) try(from *simulatedPod, series wire.Series, at time.Tim
 	}
 	request := packet{
 		from: from.node, to: to.node, fromPod: from.name, toPod: to.name, protocol: series.Protocol, port: port,
-		size: min(series.RequestBytes, simulatedMTU), service: host == "service" || host == "node",
+		size: min(series.RequestBytes, simulatedMTU), service: slices.Contains([]string{"service", "node", publishingService}, host),
 		secondFamily: second, nodePort: host == "node",
 		at: at.Sub(b.began), fromAge: at.Sub(from.booted), toAge: at.Sub(to.booted),
 	}

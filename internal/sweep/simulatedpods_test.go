@@ -203,9 +203,16 @@ func (n simulatedNamespace) Forget(pod string, unneeded func(string, wire.Entry)
 	}
 }
 
-func (b *simulatedBatch) Service(string) timeline.Service {
+func (b *simulatedBatch) Service(name string) timeline.Service {
 	b.mu.Lock()
 	defer b.mu.Unlock()
+	if name == publishingService && !b.stuckEndpoints {
+		listed := map[string][]timeline.Endpoint{}
+		for _, p := range b.running {
+			listed[p.name] = []timeline.Endpoint{{Ready: p.spec.Labels["app"] == publishingService && !p.booted.IsZero()}}
+		}
+		return timeline.Service{States: []timeline.ServiceState{{Endpoints: listed}}}
+	}
 	if b.endpointsAt.Equal(time.Now()) || b.stuckEndpoints {
 		return timeline.Service{States: b.endpoints}
 	}
@@ -261,6 +268,9 @@ func (b *simulatedBatch) CreateService(_ context.Context, service *corev1.Servic
 	defer b.request()()
 	if service.Spec.ClusterIPs = []string{"service"}; b.dualStack {
 		service.Spec.ClusterIPs = append(service.Spec.ClusterIPs, secondPrefix+"service")
+	}
+	if service.Name == publishingService {
+		service.Spec.ClusterIPs = []string{publishingService}
 	}
 	for i, port := range service.Spec.Ports {
 		service.Spec.Ports[i].NodePort = port.Port

@@ -44,7 +44,7 @@ func (b *batch) newJudging() *judging {
 	j.routed = map[routing]time.Time{}
 	for _, t := range b.trials {
 		first, known := t.firstAnswer(), j.routed[routingOf(t)]
-		if t.pair != nil && !first.IsZero() && (known.IsZero() || first.Before(known)) {
+		if !t.exposedAt.IsZero() && !first.IsZero() && (known.IsZero() || first.Before(known)) {
 			j.routed[routingOf(t)] = first
 		}
 	}
@@ -84,7 +84,7 @@ func (b *batch) judgeAll() (findings []finding) {
 	}
 	for _, t := range b.trials {
 		// A path that was dropped before its Service first answered may just have been waiting for kube-proxy.
-		showsNothing := b.isDropped(t) && (t.tries == 0 || t.pair != nil && t.firstAnswer().IsZero())
+		showsNothing := b.isDropped(t) && (t.tries == 0 || !t.exposedAt.IsZero() && t.firstAnswer().IsZero())
 		if t.Kind == report.ReplicaPath || t.helper || showsNothing {
 			continue
 		}
@@ -114,10 +114,13 @@ func (j *judging) judgeTrial(t *trial) (f finding) {
 	case t.Kind == report.DNSPath && isVariation(t.Path):
 		f = j.count(t.Path, &t.history, excuses, func(one try) result { return one.result })
 		f.settle(j.needs(t, enoughTries))
-	case t.Kind == report.PodPath, t.Kind == report.NodePodPath:
-		want := t.to.cluster.FullName(t.to.name)
+	case t.to != nil && t.pair == nil: // One pod must answer, directly or through the publishing Service.
+		want, starting := t.to.cluster.FullName(t.to.name), j.startsWorking(t, j.allowed(routingTimeout))
 		f = j.count(t.Path, &t.history, excuses, func(one try) result {
-			if one.result == answered && one.answer != want && !t.refusalCounts {
+			switch {
+			case one.at.Before(starting):
+				return ignored
+			case one.result == answered && one.answer != want && !t.refusalCounts:
 				return wrong
 			}
 			return one.result
@@ -227,14 +230,14 @@ func (j *judging) judgeFollower(t *trial, excuses excuses) finding {
 // path's first answer, or soon after another path's from the same node, which shows that the node has the Service's
 // rules. It returns the zero time if there was no answer within the timeout.
 func (j *judging) startsWorking(t *trial, timeout time.Duration) time.Time {
-	if t.pair == nil {
+	if t.exposedAt.IsZero() {
 		return time.Time{}
 	}
 	first := t.firstAnswer()
 	if known := j.routed[routingOf(t)]; !known.IsZero() && (first.IsZero() || first.Sub(known) > rulesSpread) {
 		first = known.Add(rulesSpread)
 	}
-	switch deadline := t.pair.exposedAt.Add(timeout); {
+	switch deadline := t.exposedAt.Add(timeout); {
 	case first.IsZero() && time.Now().Before(deadline):
 		return deadline
 	case first.After(deadline):
@@ -247,12 +250,12 @@ func (j *judging) startsWorking(t *trial, timeout time.Duration) time.Time {
 // the node ports belong to another Service.
 type routing struct {
 	from                   *member
-	pair                   *pair
+	to                     *pod
 	secondFamily, nodePort bool
 }
 
 func routingOf(t *trial) routing {
-	return routing{t.from.member, t.pair, isSecondFamily(t.Variant), t.Variant == tcpNodePort}
+	return routing{t.from.member, t.to, isSecondFamily(t.Variant), t.Variant == tcpNodePort}
 }
 
 // whyNoSwap returns why a pair has not swapped and never will, or nil. A nil pair stands for those that DNS follows.
@@ -349,7 +352,7 @@ func (j *judging) withoutBackends(m *member) []finding {
 		return []finding{{Path: stuck, settled: true}}
 	}
 	why := j.whyNoSwap(nil)
-	tried := slices.ContainsFunc(m.main.trials, func(t *trial) bool { return t.Kind == report.ServicePath })
+	tried := slices.ContainsFunc(m.main.trials, func(t *trial) bool { return t.pair != nil })
 	if tried || why == nil || j.namedPair != nil || errors.Is(why, errEndpointsStuck) {
 		return nil
 	}
