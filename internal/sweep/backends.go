@@ -242,10 +242,7 @@ func (b *batch) setReadiness(ctx context.Context, p *pod, controlPort int, answe
 // awaitEndpoint waits first for the kubelet and then for the control plane, so that it knows which of them is late.
 func (b *batch) awaitEndpoint(ctx context.Context, backend *pod, ready bool) error {
 	hasStatus := func() bool { return backend.history().Latest().Ready() == ready }
-	isListed := func() bool {
-		states := b.cluster.Service(routedService).States
-		return len(states) > 0 && isReadyIn(states[len(states)-1], backend) == ready
-	}
+	isListed := func() bool { return b.lists(routedService, backend, ready) }
 	late := errors.New("the status of a backend does not follow its probe; look at the kubelet of " +
 		backend.member.node.Name)
 	if !b.await(ctx, statusTimeout, hasStatus) {
@@ -263,6 +260,12 @@ func (b *batch) awaitEndpoint(ctx context.Context, backend *pod, ready bool) err
 		return late
 	}
 	return errEndpointsStuck
+}
+
+// lists is whether a Service's EndpointSlices have been seen, and now give the pod that readiness.
+func (b *batch) lists(service string, p *pod, ready bool) bool {
+	states := b.cluster.Service(service).States
+	return len(states) > 0 && isReadyIn(states[len(states)-1], p) == ready
 }
 
 func isReadyIn(state timeline.ServiceState, backend *pod) bool {

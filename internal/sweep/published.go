@@ -68,7 +68,7 @@ func (b *batch) addPublished(kind report.PathKind, variant string, asker *pod, t
 		return
 	}
 	if receiver.publishedAt.IsZero() {
-		if states := b.cluster.Service(publishingService).States; len(states) == 0 || !isReadyIn(states[len(states)-1], receiver) {
+		if !b.lists(publishingService, receiver, true) {
 			return
 		}
 		receiver.publishedAt = time.Now()

@@ -78,9 +78,9 @@ func (b *simulatedBatch) try(from *simulatedPod, series wire.Series, at time.Tim
 	}
 	request := packet{
 		from: from.node, to: to.node, fromPod: from.name, toPod: to.name, protocol: series.Protocol, port: port,
-		size: min(series.RequestBytes, simulatedMTU), service: slices.Contains([]string{"service", "node", publishingService}, host),
-		secondFamily: second, nodePort: host == "node",
-		at: at.Sub(b.began), fromAge: at.Sub(from.booted), toAge: at.Sub(to.booted),
+		size: min(series.RequestBytes, simulatedMTU), secondFamily: second, nodePort: host == "node",
+		service: slices.Contains([]string{"service", "node", publishingService}, host),
+		at:      at.Sub(b.began), fromAge: at.Sub(from.booted), toAge: at.Sub(to.booted),
 	}
 	reply := request
 	reply.from, reply.to, reply.fromPod, reply.toPod = request.to, request.from, request.toPod, request.fromPod
