@@ -664,7 +664,9 @@ bugs:
     since: 1.35.0
     needs: The kubelet restarts while a container has not passed its startup probe.
     knownBefore: true
-    replay: ready-for-good
+    whyNot: >-
+      `kubelet/restart-keeps-startup-gate` fails on it, but there is no control: no release has a fix, and a webhook
+      cannot bring back the startup probes.
 # These were read and left out: they are unconfirmed, or neither a probe nor readiness has a part in them.
 leftOut: [
   96876, 99397, 102821, 105358, 106497, 108196, 110365, 113250, 113833, 114155, 115817, 116879, 118823, 124648,

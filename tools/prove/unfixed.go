@@ -40,13 +40,6 @@ var unfixedBugs = []Case{
 		MustFail: "liveness/completed-stays-completed", Step: "pod-ends", Symptom: "restarted",
 	}),
 	admission(Case{
-		Name: "ready-for-good", FaultHidesBug: true, Issues: []string{"kubernetes/kubernetes#142305"},
-		Summary: "On " + newest.Version + ", a restarted kubelet calls a container that is still starting ready. The " +
-			"control holds those updates back",
-		Bad: newest, Compiled: true,
-		MustFail: "kubelet/restart-keeps-startup-gate", Step: "stay:unready", Symptom: "became-ready",
-	}),
-	admission(Case{
 		Name: "readiness-inherited", FaultHidesBug: true, Issues: []string{"kubernetes/kubernetes#141473"},
 		Summary: "On " + newest.Version + ", a restarted kubelet gives a container the readiness of the one that it " +
 			"replaced. The control keeps it unready in the status",

@@ -77,7 +77,6 @@ var catalogue = map[string]Mutation{
 
 	"startup-gate-lost":        {status: stayUnready},
 	"new-container-ready":      {status: stayUnready},
-	"ready-for-good":           {status: stayUnready},
 	"ready-at-deadline":        keepUnready(0),
 	"readiness-inherited":      keepUnready(1),
 	"completed-runs-again":     eachProbe(func(s podProbe) { s.probe.FailureThreshold += 2 }),
