@@ -139,6 +139,8 @@ type finding struct {
 	// firstBad is the time of the first bad try that has no excuse, and endsBadly is whether the last try is one.
 	firstBad  time.Time
 	endsBadly bool
+	// unansweredAtFirst counts the lost and refused tries before the path first worked. It is 0 if it never did.
+	unansweredAtFirst int
 	// excuse is the one that covered the latest excused try. clear counts the good tries outside every excuse
 	// that could have hidden a fault.
 	excuse *excuse
@@ -184,7 +186,9 @@ func (s *Sweep) count(p report.Path, h *history, excuses excuses, reread func(tr
 		} else if isLoss {
 			losses = append(losses, report.Loss{From: now, Until: now, Tries: 1, AtStart: !worked, Ongoing: true, Excuse: why})
 		}
-		worked = worked || !isLoss
+		if !worked && !isLoss {
+			worked, f.unansweredAtFirst = true, f.Lost+f.Refused
+		}
 	}
 	f.Losses = listed(losses)
 	if f.MaxMillis = h.maxMillis; len(h.millis) > 0 {

@@ -28,9 +28,8 @@ func (f *finding) doubtIfStarved(stallCounts map[string]int) {
 	}
 	atEnds := keep([]string{f.From, f.To}, func(node string) bool { return stallCounts[node] >= enough })
 	unanswered := f.Lost + f.Refused
-	throughService := f.Kind == report.ServicePath || f.Kind == report.NodeServicePath
-	if throughService && len(f.Losses) > 0 && f.Losses[0].AtStart && !f.Losses[0].Ongoing && f.Losses[0].Excuse == "" {
-		unanswered -= f.Losses[0].Tries
+	if f.Kind == report.ServicePath || f.Kind == report.NodeServicePath {
+		unanswered -= f.unansweredAtFirst
 	}
 	stillStale := f.Wrong > 0 && f.endsBadly
 	if len(atEnds) > 0 && isTraffic(f.Path) && f.Outcome() == report.Failed && 8*unanswered < f.Tries && !stillStale {

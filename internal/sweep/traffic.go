@@ -35,13 +35,14 @@ type judging struct {
 	pairs map[*pair]excuses
 	// routed has the time of the first answer through a Service.
 	routed map[routing]time.Time
+	stalls map[string]int
 	// staleReplica ends the wait for caches, since a replica that missed the swap explains any stale answer.
 	staleReplica bool
 }
 
 func (b *batch) newJudging() *judging {
 	j := &judging{batch: b, nodes: map[string]excuses{}, pods: map[*pod]excuses{}, pairs: map[*pair]excuses{}}
-	j.routed = map[routing]time.Time{}
+	j.routed, j.stalls = map[routing]time.Time{}, b.stallCounts()
 	for _, t := range b.trials {
 		first, known := t.firstAnswer(), j.routed[routingOf(t)]
 		if !t.exposedAt.IsZero() && !first.IsZero() && (known.IsZero() || first.Before(known)) {
@@ -133,6 +134,10 @@ func (j *judging) judgeTrial(t *trial) (f finding) {
 		f = j.judgeConnection(t, excuses)
 	default:
 		f = j.judgeFollower(t, excuses)
+	}
+	// kube-proxy on a starved node may only be late, which shows if the path is watched for as long as time allows.
+	if !t.exposedAt.IsZero() && f.endsBadly && j.stalls[t.From] >= starvedStalls {
+		f.settled = false
 	}
 	if err := t.from.commandErr; err != nil && f.lacks != "" {
 		f.lacks = fmt.Sprintf("the pod took no command (%v)", err)
