@@ -29,6 +29,8 @@ func (p packet) crosses() bool   { return p.from != p.to }
 func (p packet) fromHost() bool  { return strings.HasPrefix(p.fromPod, "host-") }
 func (p packet) isRequest() bool { return p.port != "" }
 
+func (p packet) isPodsQuery() bool { return p.protocol == wire.DNS && p.isRequest() && !p.fromHost() }
+
 func during(at time.Duration, from, until float64) bool {
 	return at.Seconds() >= from && at.Seconds() < until
 }
@@ -121,6 +123,12 @@ func TestASimulatedFaultIsBlamedOnItsCulpritAlone(t *testing.T) {
 			"are cut when their pod stops being ready"},
 		"one DNS replica": {&simulation{staleReplica: "dns-1"}, "DNS replica dns-1/dns-stale", "is stale"},
 		"a long cache":    {&simulation{cached: 300 * time.Second}, "cluster DNS/dns-cached", "TTL"},
+		"DNS that is down": {&simulation{loss: lose(func(p packet) bool { return p.protocol == wire.DNS })},
+			"cluster DNS/dns-loss", "on every node, all of the queries"},
+		"DNS that only one node's pods cannot ask": {
+			&simulation{loss: lose(func(p packet) bool { return p.isPodsQuery() && p.from == "n1" })},
+			"n1/dns-loss", "from its pods, all of the queries",
+		},
 		"stuck endpoints": {&simulation{stuckEndpoints: true}, "the control plane/endpoints-stuck",
 			"kube-controller-manager"},
 		"probes, for 8 s": {

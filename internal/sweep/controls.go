@@ -16,17 +16,21 @@ func gotThrough(paths []*path) bool {
 	})
 }
 
+// passesNowhere is whether some of the paths failed, and none of their tries got through.
+func passesNowhere(paths []*path) bool { return len(unexplained(paths)) > 0 && !gotThrough(paths) }
+
+// setAside gives the paths that failed another outcome.
+func setAside(paths []*path, outcome report.Outcome, why string) {
+	for _, p := range unexplained(paths) {
+		p.outcome, p.Doubt = outcome, why
+	}
+}
+
 // requireControls keeps a path from failing unless some other try shows that such traffic is allowed at all.
 // A policy or a mesh treats all of the sweep's pods alike, also two on one node, and a fault seldom does.
 func (d *diagnosis) requireControls() {
 	links := groupBy(d.byKind[report.PodPath], variantOf)
-	// Without paths between pods, as in a report of one node from an earlier release, nothing is known.
-	blocked := func(variant string) bool { return len(unexplained(links[variant])) > 0 && !gotThrough(links[variant]) }
-	setAside := func(paths []*path, outcome report.Outcome, why string) {
-		for _, p := range unexplained(paths) {
-			p.outcome, p.Doubt = outcome, why
-		}
-	}
+	blocked := func(variant string) bool { return passesNowhere(links[variant]) }
 	over := func(protocol string) []*path {
 		return keep(d.paths, func(p *path) bool {
 			return p.Kind != report.ProbePath && p.Kind != report.FailingProbePath && strings.HasPrefix(p.Variant, protocol)
@@ -61,16 +65,13 @@ func (d *diagnosis) requireControls() {
 		d.note("Not judged: %s.", why)
 	}
 
-	dns := slices.Concat(d.byKind[report.DNSPath], d.byKind[report.ReplicaPath])
-	if len(unexplained(dns)) > 0 && !gotThrough(dns) {
-		why := "none of the run's pods gets a reply from cluster DNS. " + d.DNSAdvice
-		setAside(dns, report.Inconclusive, why)
-	}
+	nodesKeptOut := passesNowhere(keep(d.byKind[report.NodePodPath], crossesNodes))
+	d.requireDNSControl(d.measured.Policed || blocked(tcpVariant) || nodesKeptOut)
 
 	// A node need not be allowed to reach pods, and only one that does is expected to reach them through a Service.
 	for _, crossing := range []bool{true, false} {
 		direct := keep(d.byKind[report.NodePodPath], func(p *path) bool { return crossesNodes(p) == crossing })
-		if len(unexplained(direct)) > 0 && !gotThrough(direct) {
+		if passesNowhere(direct) {
 			const why = "no node reaches those pods from its own network, as under a network policy"
 			setAside(direct, report.Skipped, why)
 			if crossing {
@@ -83,6 +84,23 @@ func (d *diagnosis) requireControls() {
 		if !slices.ContainsFunc(directly[ends(p)], isPassed) {
 			p.outcome, p.Doubt = report.Skipped, "the node does not reach the Service's pod directly either"
 		}
+	}
+}
+
+// requireDNSControl decides what it means if no pod gets any reply from DNS. A policy on the pods does not bind their
+// nodes. So DNS is down if the nodes get no reply either, though they reach other Services and no policy is in sight.
+func (d *diagnosis) requireDNSControl(policyInSight bool) {
+	dns := slices.Concat(d.byKind[report.DNSPath], d.byKind[report.ReplicaPath])
+	ofNodes := keep(dns, func(p *path) bool { return p.Variant == fromNode })
+	ofPods := keep(dns, func(p *path) bool { return p.Variant != fromNode })
+	if passesNowhere(ofPods) {
+		if !policyInSight && passesNowhere(ofNodes) && slices.ContainsFunc(d.byKind[report.NodeServicePath], isPassed) {
+			return
+		}
+		setAside(ofPods, report.Inconclusive, "none of the run's pods gets a reply from cluster DNS. "+d.DNSAdvice)
+	}
+	for _, p := range ofNodes {
+		p.outcome, p.Doubt = report.Skipped, "a node need not be able to ask cluster DNS"
 	}
 }
 

@@ -47,6 +47,8 @@ const (
 	udpSecondFamily = "udp-second-family"
 	// tcpNodePort goes to a Service by its port on the sender's own node.
 	tcpNodePort = "tcp-node-port"
+	// fromNode asks the pods' name server from a node's own network. It is only a control.
+	fromNode = "from-node"
 	// These are followed by a number: a port, or which of the node's pods is asked, or which of them asks.
 	portPrefix       = "tcp-port-"
 	probePortPrefix  = "http-port-"

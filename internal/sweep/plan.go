@@ -141,8 +141,13 @@ func (b *batch) planService(kind report.PathKind, asker *pod, host *member) {
 }
 
 // planDNS has the pods' name server and its replicas asked from the start. nextSeries says for which name.
+// Where the main pod gets no answer at all, the node asks too, which tells DNS that is down from a policy on pods.
 func (b *batch) planDNS(from *member) {
-	b.add(report.DNSPath, "", "", b.question(from.main))
+	const silentTries = 12
+	main := b.add(report.DNSPath, "", "", b.question(from.main))
+	if from.host != nil && main.unanswered >= silentTries && main.firstAnswer().IsZero() {
+		b.add(report.DNSPath, "", fromNode, b.question(from.host))
+	}
 	for i, replica := range b.replicas {
 		if (from.index+i*replicaClients)%len(b.members) < replicaClients {
 			t := b.question(from.main)

@@ -143,7 +143,7 @@ func (s *Sweep) failingPod(name string) *corev1.Pod {
 // hostPod shares the node's ports, so it listens only for commands, on loopback and on a port that is seldom used.
 func hostPod(name string, controlPort int) *corev1.Pod {
 	pod := fixtures.Pod(name, fixtures.Grace(graceSeconds), fixtures.Measuring())
-	pod.Spec.HostNetwork = true
+	pod.Spec.HostNetwork, pod.Spec.DNSPolicy = true, corev1.DNSClusterFirstWithHostNet
 	pod.Spec.Containers[0].Ports = nil
 	pod.Spec.Containers[0].Args = []string{"serve", fmt.Sprint("control=", controlPort)}
 	return pod

@@ -130,7 +130,9 @@ func TestTrafficThatPassesNowhereIsInconclusive(t *testing.T) {
 		"a policy that denies all": {func(packet) bool { return true },
 			"no direct TCP traffic.*network policy.*Allow traffic"},
 		"a mesh": {func(p packet) bool { return p.protocol == wire.HTTP && !p.service }, "service mesh"},
-		"a policy that denies DNS": {func(p packet) bool { return p.protocol == wire.DNS },
+		"a policy that denies DNS": {packet.isPodsQuery, "gets a reply from cluster DNS.*Allow"},
+		"a policy that denies DNS, and keeps nodes from pods": {
+			func(p packet) bool { return p.protocol == wire.DNS || p.fromHost() && p.crosses() },
 			"gets a reply from cluster DNS.*Allow"},
 	} {
 		g, found := NewWithT(t), sweepThree(t, is(&simulation{loss: lose(c.blocked)}))

@@ -128,6 +128,11 @@ var nodeFaults = []Case{
 		Fault:   faults.Drop("control-plane", "INPUT -s $DNS -p tcp --dport 6443", "FORWARD -s $DNS -p tcp --dport 6443"),
 		Culprit: "DNS replica 1", Symptom: "dns-stale", Says: "it is stale",
 	},
+	{
+		Name: "dns-unreachable", Summary: "No query reaches any CoreDNS replica",
+		Fault:   faults.Drop("control-plane", "FORWARD -d $PODS -p udp --dport 53"),
+		Culprit: "cluster DNS", Symptom: "dns-loss", Says: "all of the queries",
+	},
 }
 
 // reportedFaults returns a result for each fault, untested node and failed spec that a run of the gate reported. Its ID
