@@ -6,7 +6,6 @@ import (
 	"io"
 	"net"
 	"net/http"
-	"strconv"
 	"strings"
 	"time"
 
@@ -15,70 +14,33 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 	"k8s.io/client-go/tools/remotecommand"
 	"k8s.io/client-go/util/exec"
-	"k8s.io/streaming/pkg/httpstream"
 
 	"probe-conformance/internal/explain/evidence"
 	"probe-conformance/internal/witness/control"
 )
 
-// tunnel is one port-forwarded connection to loopback inside a pod. It lasts until its context ends.
-type tunnel struct {
-	data httpstream.Stream
-	// ended gets the runtime's complaint, which is empty if it had none, when the connection is over.
-	ended chan string
-}
+// tunnel is a port-forward on which a probe is replayed. It lasts until its context ends.
+type tunnel struct{ *control.Tunnel }
 
 // errNoTunnel means that the way to the pod failed, which says nothing about the application.
 var errNoTunnel = errors.New("no port-forward")
 
 func (v *visit) openTunnel(ctx context.Context, port int) (*tunnel, error) {
-	// client-go's dialers take no context.
-	opened := make(chan *tunnel, 1)
-	go func() {
-		defer close(opened)
-		connection, err := control.Connect(v.config, v.pod.Namespace, v.pod.Name)
-		if err != nil {
-			v.denied(v.evidence, "create pods/portforward", err)
-			return
-		}
-		context.AfterFunc(ctx, func() { _ = connection.Close() })
-		open := func(streamType string) (httpstream.Stream, error) {
-			headers := http.Header{}
-			headers.Set(corev1.StreamType, streamType)
-			headers.Set(corev1.PortHeader, strconv.Itoa(port))
-			headers.Set(corev1.PortForwardRequestIDHeader, "0")
-			return connection.CreateStream(headers)
-		}
-		complaints, err := open(corev1.StreamTypeError)
-		if err != nil {
-			return
-		}
-		t := &tunnel{ended: make(chan string, 1)}
-		if t.data, err = open(corev1.StreamTypeData); err != nil {
-			return
-		}
-		go func() {
-			complaint, _ := io.ReadAll(complaints)
-			t.ended <- string(complaint)
-		}()
-		opened <- t
-	}()
-	select {
-	case t := <-opened:
-		if t != nil {
-			return t, nil
-		}
-	case <-ctx.Done():
+	opened, err := control.OpenTunnel(ctx, v.config, v.pod.Namespace, v.pod.Name, port)
+	if err != nil {
+		v.denied(v.evidence, "create pods/portforward", err)
+		return nil, errNoTunnel
 	}
-	return nil, errNoTunnel
+	context.AfterFunc(ctx, opened.Close)
+	return &tunnel{opened}, nil
 }
 
 // conn returns the tunnel as a connection for a client.
 func (t *tunnel) conn() net.Conn {
 	near, far := net.Pipe()
-	go func() { _, _ = io.Copy(t.data, far) }()
+	go func() { _, _ = io.Copy(t.Data, far) }()
 	go func() {
-		_, _ = io.Copy(far, t.data)
+		_, _ = io.Copy(far, t.Data)
 		_ = far.Close()
 	}()
 	return near
@@ -86,9 +48,9 @@ func (t *tunnel) conn() net.Conn {
 
 // end closes our side and says how the connection fared. Only then does the runtime tell whether it was accepted.
 func (t *tunnel) end(ctx context.Context) evidence.Result {
-	_ = t.data.Close()
+	_ = t.Data.Close()
 	select {
-	case complaint := <-t.ended:
+	case complaint := <-t.Ended:
 		switch {
 		case ctx.Err() != nil:
 		case strings.Contains(strings.ToLower(complaint), "connection refused"):
@@ -109,7 +71,7 @@ func (v *visit) connect(ctx context.Context, port int, limit time.Duration) evid
 	if err != nil {
 		return evidence.Outcome{}
 	}
-	go func() { _, _ = io.Copy(io.Discard, t.data) }()
+	go func() { _, _ = io.Copy(io.Discard, t.Data) }()
 	return evidence.Outcome{Result: t.end(ctx)}
 }
 

@@ -27,7 +27,7 @@ type Client struct {
 	port      int
 
 	mu     sync.Mutex
-	tunnel *tunnel
+	tunnel *Tunnel
 }
 
 // New returns a client for the witness whose control port is port.
@@ -71,7 +71,7 @@ func (c *Client) Close() {
 
 func (c *Client) drop() {
 	if c.tunnel != nil {
-		c.tunnel.close()
+		c.tunnel.Close()
 		c.tunnel = nil
 	}
 }
@@ -100,11 +100,12 @@ func call[Reply, Command any](ctx context.Context, c *Client, path string, comma
 
 func (c *Client) exchange(ctx context.Context, path string, body []byte) (answer []byte, err error) {
 	if c.tunnel == nil {
-		if c.tunnel, err = openTunnel(ctx, c.config, c.namespace, c.pod, c.port); err != nil {
+		if c.tunnel, err = OpenTunnel(ctx, c.config, c.namespace, c.pod, c.port); err != nil {
 			return nil, err
 		}
+		go closeOnComplaint(c.tunnel)
 	}
-	stop := context.AfterFunc(ctx, c.tunnel.close)
+	stop := context.AfterFunc(ctx, c.tunnel.Close)
 	defer func() {
 		if !stop() || err != nil {
 			c.drop()
@@ -114,10 +115,10 @@ func (c *Client) exchange(ctx context.Context, path string, body []byte) (answer
 	if err != nil {
 		return nil, err
 	}
-	if err := request.Write(c.tunnel.data); err != nil {
+	if err := request.Write(c.tunnel.Data); err != nil {
 		return nil, err
 	}
-	response, err := http.ReadResponse(bufio.NewReader(c.tunnel.data), request)
+	response, err := http.ReadResponse(bufio.NewReader(c.tunnel.Data), request)
 	if err != nil {
 		return nil, err
 	}
@@ -126,4 +127,11 @@ func (c *Client) exchange(ctx context.Context, path string, body []byte) (answer
 		err = fmt.Errorf("the witness refused: %s", bytes.TrimSpace(answer))
 	}
 	return answer, err
+}
+
+// closeOnComplaint ends a wait for an answer that will never come.
+func closeOnComplaint(t *Tunnel) {
+	if <-t.Ended != "" {
+		t.Close()
+	}
 }

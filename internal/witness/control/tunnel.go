@@ -16,21 +16,25 @@ import (
 	httpstreamspdy "k8s.io/streaming/pkg/httpstream/spdy"
 )
 
-// tunnel is one forwarded connection, used directly: client-go's forwarder would open a local port for it.
-type tunnel struct {
+// Tunnel is one forwarded connection to loopback inside a pod. It is used directly, since client-go's forwarder would
+// open a local port for it.
+type Tunnel struct {
+	Data httpstream.Stream
+	// Ended gets the runtime's complaint, which is empty if it had none, when the connection is over.
+	Ended      chan string
 	connection httpstream.Connection
-	data       httpstream.Stream
 }
 
-func (t *tunnel) close() {
-	_ = t.data.Reset()
+// Close ends the port-forward.
+func (t *Tunnel) Close() {
+	_ = t.Data.Reset()
 	_ = t.connection.Close()
 }
 
-// openTunnel returns when ctx ends, which client-go's dialers do not.
-func openTunnel(ctx context.Context, config *rest.Config, namespace, pod string, port int) (*tunnel, error) {
+// OpenTunnel returns when ctx ends, which client-go's dialers do not.
+func OpenTunnel(ctx context.Context, config *rest.Config, namespace, pod string, port int) (*Tunnel, error) {
 	type dialled struct {
-		tunnel *tunnel
+		tunnel *Tunnel
 		err    error
 	}
 	result := make(chan dialled)
@@ -40,7 +44,7 @@ func openTunnel(ctx context.Context, config *rest.Config, namespace, pod string,
 		case result <- dialled{t, err}:
 		case <-ctx.Done():
 			if err == nil {
-				t.close()
+				t.Close()
 			}
 		}
 	}()
@@ -77,7 +81,7 @@ func Connect(config *rest.Config, namespace, pod string) (httpstream.Connection,
 	return connection, err
 }
 
-func dial(config *rest.Config, namespace, pod string, port int) (*tunnel, error) {
+func dial(config *rest.Config, namespace, pod string, port int) (*Tunnel, error) {
 	connection, err := Connect(config, namespace, pod)
 	if err != nil {
 		return nil, err
@@ -98,11 +102,10 @@ func dial(config *rest.Config, namespace, pod string, port int) (*tunnel, error)
 		_ = connection.Close()
 		return nil, err
 	}
-	t := &tunnel{connection: connection, data: data}
+	t := &Tunnel{Data: data, Ended: make(chan string, 1), connection: connection}
 	go func() {
-		if message, _ := io.ReadAll(failures); len(message) > 0 {
-			t.close()
-		}
+		complaint, _ := io.ReadAll(failures)
+		t.Ended <- string(complaint)
 	}()
 	return t, nil
 }
