@@ -263,6 +263,10 @@ func (s Sweep) Confidence() string {
 	if s.Seconds > 0 {
 		looked = fmt.Sprintf("The sweep looked for %.0f s, and says nothing of other times. ", s.Seconds)
 	}
+	last := slices.MaxFunc(s.Paths, func(a, b Path) int { return cmp.Compare(a.FirstTry, b.FirstTry) })
+	if last.FirstTry > 0 {
+		looked += fmt.Sprintf("Each path began once its pods ran, the last after %.0f s. ", last.FirstTry)
+	}
 	return looked + "On the paths that passed, the tries rule out a steady loss above (95% confidence): " +
 		strings.Join(parts, ", ") + "."
 }

@@ -38,6 +38,17 @@ func outcomes(found Findings) (all []report.Outcome) {
 
 var allPassed = HaveExactElements(report.Passed, report.Passed, report.Passed)
 
+func TestAPassSaysForHowLongItLookedAndWhenItsLastPathBegan(t *testing.T) {
+	measured := sweepThree(t, is(&simulation{})).Sweep
+	var last float64
+	for _, p := range measured.Paths {
+		last = max(last, p.FirstTry)
+	}
+	g := NewWithT(t)
+	g.Expect(last).To(BeNumerically(">", 2*startTime.Seconds()), "the backends start after the main pod")
+	g.Expect(measured.Confidence()).To(MatchRegexp(`looked for %.0f s.* the last after %.0f s`, measured.Seconds, last))
+}
+
 func TestALossThatIsNoFaultIsStillReported(t *testing.T) {
 	g := NewWithT(t)
 	blip := sweepThree(t, is(&simulation{loss: cutOff(9, 9.4)}))
@@ -129,7 +140,7 @@ func TestTrafficThatPassesNowhereIsInconclusive(t *testing.T) {
 	}{
 		"a policy that denies all": {func(packet) bool { return true },
 			"no direct TCP traffic.*network policy.*Allow traffic"},
-		"a mesh": {func(p packet) bool { return p.protocol == wire.HTTP && !p.service }, "service mesh"},
+		"a mesh":                   {func(p packet) bool { return p.protocol == wire.HTTP && !p.service }, "service mesh"},
 		"a policy that denies DNS": {packet.isPodsQuery, "gets a reply from cluster DNS.*Allow"},
 		"a policy that denies DNS, and keeps nodes from pods": {
 			func(p packet) bool { return p.protocol == wire.DNS || p.fromHost() && p.crosses() },
