@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/api/resource"
 	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"probe-conformance/fixtures"
@@ -144,6 +145,8 @@ func (s *Sweep) failingPod(name string) *corev1.Pod {
 func hostPod(name string, controlPort int) *corev1.Pod {
 	pod := fixtures.Pod(name, fixtures.Grace(graceSeconds), fixtures.Measuring())
 	pod.Spec.HostNetwork, pod.Spec.DNSPolicy = true, corev1.DNSClusterFirstWithHostNet
+	// It sends almost as much as the main pod, and a busy node shares out its CPU by the pods' requests.
+	pod.Spec.Containers[0].Resources.Requests[corev1.ResourceCPU] = resource.MustParse("40m")
 	pod.Spec.Containers[0].Ports = nil
 	pod.Spec.Containers[0].Args = []string{"serve", fmt.Sprint("control=", controlPort)}
 	return pod

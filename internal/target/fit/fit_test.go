@@ -54,6 +54,17 @@ func TestPodsMeetEveryLimitRangeThatCanBeMet(t *testing.T) {
 	})
 }
 
+func TestAPodKeepsAHigherRequestUnlessAQuotaCountsIt(t *testing.T) {
+	underQuota := Shape{Share: Free{"requests.cpu": resource.MustParse("12")}.Share()}
+	for want, shape := range map[string]Shape{"40m": {}, "10m": underQuota} {
+		g, pod := NewWithT(t), fixtures.Pod("web")
+		requests := pod.Spec.Containers[0].Resources.Requests
+		requests[corev1.ResourceCPU] = resource.MustParse("40m")
+		g.Expect(shape.Apply(&pod.ObjectMeta, &pod.Spec)).To(Succeed())
+		g.Expect(requests.Cpu().String()).To(Equal(want))
+	}
+}
+
 func TestWithNothingAskedAPodGetsOnlyItsLabel(t *testing.T) {
 	g, pod := NewWithT(t), fixtures.FrontAndBack("web")
 	g.Expect(Shape{}.Apply(&pod.ObjectMeta, &pod.Spec)).To(Succeed())

@@ -76,6 +76,7 @@ func (s Shape) boundsOn(name corev1.ResourceName, containers int) bounds {
 }
 
 // setResources gives each container requests and limits that meet the LimitRanges and its share of the quotas.
+// Where no quota counts requests, a pod keeps a higher one that its first container came with.
 func (s Shape) setResources(pod *corev1.PodSpec) {
 	for name, need := range needs {
 		b, request, limit := s.boundsOn(name, len(longRunning(pod))), need.request, need.limit
@@ -85,6 +86,8 @@ func (s Shape) setResources(pod *corev1.PodSpec) {
 		}
 		if q, set := s.Share.Requests[name]; set {
 			request = min(request, max(1, amount(name, q)))
+		} else {
+			request = max(request, amount(name, pod.Containers[0].Resources.Requests[name]))
 		}
 		if q, set := s.Share.Limits[name]; set {
 			limit = min(limit, max(need.minLimit, amount(name, q)))
