@@ -184,6 +184,19 @@ func TestASimulatedFaultIsBlamedOnItsCulpritAlone(t *testing.T) {
 		"a policy that names one IP family": {
 			&simulation{dualStack: true, loss: lose(func(p packet) bool { return p.secondFamily })}, "", "",
 		},
+		"some large packets, which TCP shows with only one peer": {
+			&simulation{loss: func(p packet) float64 {
+				return chance(p.from == "n1" && p.crosses() && p.size > 900 && (p.protocol == wire.UDP || p.to == "n2"), 0.2)
+			}},
+			"n1/mtu", "do not leave this node",
+		},
+		"some TCP, which one port shows with only one peer": {
+			&simulation{loss: func(p packet) float64 {
+				isHit := p.protocol == wire.HTTP && p.isRequest() && (p.port != "80" || p.to == "n2")
+				return chance(p.from == "n1" && p.crosses() && isHit, 0.4)
+			}},
+			"n1/tcp-loss", "",
+		},
 		"large packets through a Service": {
 			&simulation{loss: lose(func(p packet) bool { return p.service && p.isRequest() && p.from == "n1" && p.size > 900 })},
 			"n1/mtu", "from its pods to a Service",

@@ -92,11 +92,12 @@ func (d *diagnosis) blameLinks(probes map[string][]*path) {
 		d.blameLoss(report.NodeCulprit, []string{node}, telling)
 		explain(unexplained(explained[node]), len(d.Faults)-1)
 	}
-	for _, node := range culprits {
-		// These causes hit every variant, also one that by chance showed it with only some peers.
-		fault, lossy := d.lossy[link{from: node}]
-		if lossy && slices.Contains([]string{flowLoss, outage, lateNetwork}, d.Faults[fault].Cause) {
-			explain(unexplained(touching(node)), fault)
+	// A fault also explains a variant that it hits, and that by chance showed it with only some peers.
+	for i, fault := range d.Faults {
+		for _, p := range unexplained(touching(fault.Names[0])) {
+			if hits(fault.Cause, p.Variant) {
+				d.explainBy(i, p)
+			}
 		}
 	}
 
@@ -239,6 +240,19 @@ func (d *diagnosis) blameLoss(culprit report.Culprit, names []string, failed []*
 			"Look at the MTU of the node's interfaces, the CNI and any tunnel.", large)
 	}
 	explain(unexplained(failed), len(d.Faults)-1)
+}
+
+// hits is whether a fault between pods with that cause loses traffic of that variant.
+func hits(cause, variant string) bool {
+	switch cause {
+	case packetSize:
+		return isLarge(variant)
+	case tcpLoss:
+		return strings.HasPrefix(variant, tcpVariant)
+	case udpLoss:
+		return strings.HasPrefix(variant, udpVariant)
+	}
+	return cause == flowLoss || cause == outage || cause == lateNetwork
 }
 
 // hitsAllTraffic is whether a fault between pods with that cause also explains the loss of small tries on any port.
