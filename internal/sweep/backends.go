@@ -10,7 +10,6 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 	"k8s.io/apimachinery/pkg/util/wait"
 
 	"probe-conformance/fixtures"
@@ -23,7 +22,6 @@ const (
 	// The batch's Services. The routed one has a cluster IP, with a port for each node's backends.
 	routedService, headlessService, nodePortService = "routed", "names", "node-ports"
 
-	firstServicePort = 8100
 	// maxNamedPairs stand behind the headless Service. One would do, but its node may die.
 	maxNamedPairs = 3
 	// leavingThreshold failures in a row take the first backend out, so that one lost probe does not.
@@ -60,42 +58,13 @@ type pair struct {
 // errEndpointsStuck is a fault of the control plane. Any other error of a swap only keeps the sweep from judging.
 var errEndpointsStuck = errors.New("the EndpointSlices do not follow the backends' status")
 
-// targetPorts are the backends' ports that the routed Service leads to: the usual one, and those under test.
-func (b *batch) targetPorts() []int {
-	others := keep(b.probedPorts(true), func(port int) bool { return port != fixtures.TrafficPort })
-	return append([]int{fixtures.TrafficPort}, others...)
-}
-
-// servicePortNumber is the routed Service's port for one node's backends, and for a place in targetPorts.
-func servicePortNumber(m *member, place int) int {
-	return firstServicePort + place*maxBatchNodes + m.index
-}
-
-// backendPorts returns the container ports of a node's backends, and the Service ports that target them. Their names
-// are the node's own, so each Service port leads to that node alone. The first is for plain TCP.
-func (b *batch) backendPorts(m *member) (ofPod []corev1.ContainerPort, ofService []corev1.ServicePort) {
-	add := func(prefix string, protocol corev1.Protocol, place, port int) {
-		name := fmt.Sprint(prefix, "-", m.index, "-", place)
-		ofPod = append(ofPod, corev1.ContainerPort{Name: name, Protocol: protocol, ContainerPort: int32(port)})
-		ofService = append(ofService, corev1.ServicePort{
-			Name: name, Protocol: protocol, Port: int32(servicePortNumber(m, place)), TargetPort: intstr.FromString(name),
-		})
-	}
-	for place, port := range b.targetPorts() {
-		add("http", corev1.ProtocolTCP, place, port)
-	}
-	add("udp", corev1.ProtocolUDP, 0, fixtures.TrafficPort)
-	return ofPod, ofService
-}
-
 func (b *batch) createServices(ctx context.Context) error {
 	routed, names := fixtures.Service(routedService), fixtures.Headless(headlessService)
 	routed.Spec.Selector, routed.Spec.Ports = map[string]string{"app": "backend"}, nil
 	routed.Spec.IPFamilyPolicy = new(corev1.IPFamilyPolicyPreferDualStack)
 	names.Spec.Selector = map[string]string{"app": "backend", "named": "true"}
 	for _, m := range b.members {
-		_, ports := b.backendPorts(m)
-		routed.Spec.Ports = append(routed.Spec.Ports, ports...)
+		routed.Spec.Ports = append(routed.Spec.Ports, ofService(b.servicePorts(m))...)
 	}
 	for i := range freshNames {
 		port := corev1.ServicePort{Name: fmt.Sprint("fresh", i), Port: int32(firstServicePort + i)}
@@ -131,8 +100,7 @@ func (b *batch) createNodePorts(ctx context.Context) {
 	service := fixtures.Service(nodePortService, fixtures.OnNodePort)
 	service.Spec.Selector, service.Spec.Ports = map[string]string{"app": "backend"}, nil
 	for _, m := range b.members {
-		_, ports := b.backendPorts(m)
-		service.Spec.Ports = append(service.Spec.Ports, ports[0])
+		service.Spec.Ports = append(service.Spec.Ports, ofService(b.servicePorts(m))[0])
 	}
 	if created := b.createOptional(ctx, service, "a NodePort Service"); created != nil {
 		for _, port := range created.Spec.Ports {
@@ -146,7 +114,7 @@ func (b *batch) backendPod(m *member, role string, named bool, probe fixtures.Pr
 	pod := b.newPod(name, m.main.lowPorts).add(fixtures.App, probe).pod
 	pod.Labels["app"], pod.Labels["named"] = "backend", fmt.Sprint(named)
 	pod.Spec.Hostname, pod.Spec.Subdomain = name, headlessService
-	pod.Spec.Containers[0].Ports, _ = b.backendPorts(m)
+	pod.Spec.Containers[0].Ports = ofPod(b.servicePorts(m))
 	return pod
 }
 

@@ -201,6 +201,12 @@ func TestASimulatedFaultIsBlamedOnItsCulpritAlone(t *testing.T) {
 			&simulation{loss: lose(func(p packet) bool { return p.service && p.isRequest() && p.from == "n1" && p.size > 900 })},
 			"n1/mtu", "from its pods to a Service",
 		},
+		"the main pod's address through a Service, where every size and port goes": {
+			&simulation{configure: withPort, loss: lose(func(p packet) bool {
+				return p.toService() && p.crosses() && p.toPod == "1"
+			})},
+			"n1/some-addresses", "fails at 1,",
+		},
 		"large packets within a node": {
 			&simulation{loss: lose(func(p packet) bool { return p.from == "n1" && p.to == "n1" && p.size > 900 })},
 			"n1/mtu", "between this node's own pods",

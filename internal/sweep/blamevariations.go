@@ -32,13 +32,15 @@ func prefixed(prefix string) func(string) bool {
 	return func(variant string) bool { return strings.HasPrefix(variant, prefix) }
 }
 
-// dimensions has plain UDP first, since large datagrams are compared with that.
+func isPlainUDP(variant string) bool { return variant == udpVariant || variant == udpToMainPod }
+
+// dimensions has the addresses and plain UDP first, since other variations are compared with those.
 var dimensions = []dimension{
-	{func(variant string) bool { return variant == udpVariant }, udpLoss, "over UDP", "the host firewall"},
+	{prefixed(otherPodPrefix), someAddresses, "at", "the node's routes and address ranges, and the CNI"},
+	{isPlainUDP, udpLoss, "over UDP", "the host firewall"},
 	{isSecondFamily, secondFamily, "over the second IP family", "kube-proxy, and the routes and firewall of that family"},
 	{prefixed(tcpNodePort), nodePortLoss, "by a node port", "the host firewall, and kube-proxy's nodePortAddresses"},
 	{prefixed(portPrefix), portBlocked, "on port", "the firewall and the security groups"},
-	{prefixed(otherPodPrefix), someAddresses, "at", "the node's routes and address ranges, and the CNI"},
 	{prefixed(otherAskerPrefix), someAddresses, "from", "the node's masquerading and firewall, and the CNI"},
 	{isLarge, packetSize, "in large packets", "the MTU of the node's interfaces, the CNI and any tunnel"},
 }
@@ -51,17 +53,18 @@ func (d *diagnosis) blameVariations() {
 		outcomes[keyOf(p.Path)] = p
 	}
 	plainOf := func(p *path) *path {
-		key := pathKey{p.Kind, p.From, p.To, tcpVariant}
-		if p.Variant == udpLarge || p.Variant == udpSecondFamily {
-			key.variant = udpVariant
+		for _, variant := range plainVariants(p.Variant) {
+			if plain := outcomes[pathKey{p.Kind, p.From, p.To, variant}]; plain != nil && plain.outcome.Judged() {
+				return plain
+			}
 		}
-		return outcomes[key]
+		return nil
 	}
 	for _, r := range routes {
 		for _, dim := range dimensions {
 			all := keep(d.variations, func(p *path) bool { return p.Kind == r.kind && dim.has(p.Variant) })
 			for _, p := range unexplained(all) {
-				if plain := plainOf(p); plain == nil || !plain.outcome.Judged() {
+				if plain := plainOf(p); plain == nil {
 					p.outcome, p.Doubt = report.Skipped, "plain traffic on this route was not judged"
 				} else if d.explainBy(plain.fault, p); p.fault < 0 {
 					d.explainByEnds(p)
@@ -82,6 +85,20 @@ func (d *diagnosis) blameVariations() {
 			})
 		}
 	}
+}
+
+// plainVariants returns what a variation is compared with: the first of these that was judged on its route. Sizes and
+// ports go to a node's main pod where they can, so they are compared with plain traffic to that pod.
+func plainVariants(variant string) []string {
+	switch {
+	case variant == udpSecondFamily:
+		return []string{udpVariant}
+	case variant == udpLarge:
+		return []string{udpToMainPod, udpVariant}
+	case variant == tcpLarge, variant == udpToMainPod, strings.HasPrefix(variant, portPrefix):
+		return []string{tcpToMainPod, tcpVariant}
+	}
+	return []string{tcpVariant}
 }
 
 // describe adds the ports or the addresses at which the paths failed.

@@ -126,21 +126,25 @@ func (b *batch) start(ctx context.Context, c cluster, m *member, wanted *corev1.
 	}
 	p.hostIP, p.mtu = status.HostIP, p.journal().Entries[0].MTU
 	interval := collectInterval
-	if m.main != nil && !wanted.Spec.HostNetwork {
+	if !wanted.Spec.HostNetwork && m.main != nil {
 		interval = idleInterval // These pods have only a path or two, and each request costs the node.
 	}
 	b.tasks.Go(func() { b.collect(ctx, p, interval) })
 	return p, nil
 }
 
-// setUp starts the node's main pod, and then the others. Those start while the main pods are measuring already, which
-// shows how soon a new pod can be reached.
+// setUp starts the node's main pod and its host pod, and then the others. Those start while the first are measuring
+// already, which shows how soon a new pod can be reached.
 func (b *batch) setUp(ctx context.Context, m *member) {
 	defer b.locked(func() { m.setUpAt = time.Now() })
 	// A kubelet before 1.22 rejects a pod with the sysctl for low ports.
 	kubelet, unknown := version.ParseGeneric(m.node.KubeletVersion)
 	lowPorts := b.lowPortsAllowed && unknown == nil && kubelet.Minor() >= 22
-	main, err := b.start(ctx, b.cluster, m, published(b.mainPod(strconv.Itoa(m.index), lowPorts), m, mainPlace))
+	var starting sync.WaitGroup
+	defer starting.Wait()
+	starting.Go(func() { b.startHostPod(ctx, m) })
+	wanted := published(b.mainPod(strconv.Itoa(m.index), lowPorts), b.servicePorts(m)...)
+	main, err := b.start(ctx, b.cluster, m, wanted)
 	b.locked(func() {
 		if m.main = main; err != nil && ctx.Err() == nil {
 			m.lose(err)
@@ -153,9 +157,7 @@ func (b *batch) setUp(ctx context.Context, m *member) {
 		b.skip(ctx, m, "probes of ports below 1024", errors.New("a pod may not listen there"))
 	}
 
-	var starting sync.WaitGroup
 	starting.Go(func() { b.startFailingPod(ctx, m) })
-	starting.Go(func() { b.startHostPod(ctx, m) })
 	b.startBackends(ctx, m)
 	var exercising sync.WaitGroup
 	exercising.Go(func() { b.swapBackends(ctx, m) })
@@ -172,7 +174,7 @@ func (b *batch) startFailingPod(ctx context.Context, m *member) {
 	var p *pod
 	err := errNoRoom
 	if b.take(&b.failingPodsLeft) {
-		p, err = b.start(ctx, b.cluster, m, published(b.failingPod(fmt.Sprint(m.index, "-failing")), m, failingPlace))
+		p, err = b.start(ctx, b.cluster, m, published(b.failingPod(fmt.Sprint(m.index, "-failing")), b.failingPodPort(m)))
 	}
 	if b.locked(func() { m.failing = p }); err != nil {
 		b.skip(ctx, m, "probes that must fail", err)

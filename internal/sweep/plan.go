@@ -29,7 +29,8 @@ func (b *batch) plan() {
 				b.planDirect(report.NodePodPath, from.host, to, distance)
 			}
 			if distance <= nearPeers {
-				b.planPublished(from, to)
+				b.planPublished(report.ServicePath, from.main, to)
+				b.planPublished(report.NodeServicePath, from.host, to)
 			}
 		}
 		for _, host := range b.serviceHosts(from, live) {
@@ -116,15 +117,13 @@ func (b *batch) planService(kind report.PathKind, asker *pod, host *member) {
 		b.add(kind, host.node.Name, variant,
 			trial{series: series, from: asker, to: backend, pair: host.pair, exposedAt: host.pair.exposedAt})
 	}
-	for _, row := range b.trafficTable(min(asker.member.main.mtu, backend.mtu)) {
+	for _, row := range b.serviceTraffic(asker, backend) {
 		ips := b.serviceIPs
 		if isSecondFamily(row.variant) {
 			ips = ips[1:]
 		}
-		exposed := row.port >= firstUnprivilegedPort || backend.lowPorts
-		if place := slices.Index(b.targetPorts(), row.port); row.everyRoute && place >= 0 && exposed && len(ips) > 0 &&
-			asker.ipFor(row.variant) != "" && backend.ipFor(row.variant) != "" {
-			add(kind, row.variant, row.series, ips[0], servicePortNumber(host, place))
+		if len(ips) > 0 {
+			add(kind, row.variant, row.series, ips[0], b.servicePortFor(host, row.port))
 		}
 	}
 	if kind != report.ServicePath {

@@ -1,13 +1,13 @@
 package sweep
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/util/intstr"
 
 	"probe-conformance/fixtures"
 	"probe-conformance/internal/report"
@@ -16,27 +16,26 @@ import (
 
 // The routed Service leads only to a node's two backends, which start late. So its main pod and its failing pod stand
 // behind another, which publishes them whether they are ready or not. Then every address is reached through a Service,
-// and from the sweep's first seconds.
+// and every protocol, size and port from the sweep's first seconds.
 const publishingService = "all"
 
-// The places of those two pods in member.addressed.
-const mainPlace, failingPlace = 0, 3
+// The variants of the plain paths to those two pods. The number is the pod's place in member.addressed.
+const (
+	tcpToMainPod, udpToMainPod = otherPodPrefix + "1", "udp-pod-1"
+	tcpToFailingPod            = otherPodPrefix + "4"
+)
 
-// publishedPort is the Service port that leads to the pod at that place, and to no other.
-func publishedPort(m *member, place int) corev1.ServicePort {
-	name := fmt.Sprint("http-", m.index, "-", place)
-	return corev1.ServicePort{
-		Name: name, Protocol: corev1.ProtocolTCP, Port: int32(servicePortNumber(m, place)),
-		TargetPort: intstr.FromString(name),
-	}
+// toMainPod renames the plain variants, which the routed Service has too.
+var toMainPod = map[string]string{tcpVariant: tcpToMainPod, udpVariant: udpToMainPod}
+
+// failingPodPort leads to a node's failing pod. It comes after the ports of servicePorts, which lead to its main pod.
+func (b *batch) failingPodPort(m *member) servicePort {
+	return newServicePort(m, corev1.ProtocolTCP, len(b.targetPorts()), fixtures.TrafficPort)
 }
 
-// published puts a pod behind the publishing Service.
-func published(pod *corev1.Pod, m *member, place int) *corev1.Pod {
-	pod.Labels["app"] = publishingService
-	pod.Spec.Containers[0].Ports = []corev1.ContainerPort{
-		{Name: publishedPort(m, place).Name, Protocol: corev1.ProtocolTCP, ContainerPort: fixtures.TrafficPort},
-	}
+// published puts a pod behind those ports of the publishing Service.
+func published(pod *corev1.Pod, ports ...servicePort) *corev1.Pod {
+	pod.Labels["app"], pod.Spec.Containers[0].Ports = publishingService, ofPod(ports)
 	return pod
 }
 
@@ -44,27 +43,34 @@ func (b *batch) createPublishingService(ctx context.Context) {
 	service := fixtures.Service(publishingService, fixtures.PublishingUnready)
 	service.Spec.Selector, service.Spec.Ports = map[string]string{"app": publishingService}, nil
 	for _, m := range b.members {
-		service.Spec.Ports = append(service.Spec.Ports, publishedPort(m, mainPlace), publishedPort(m, failingPlace))
+		service.Spec.Ports = append(service.Spec.Ports, ofService(append(b.servicePorts(m), b.failingPodPort(m)))...)
 	}
 	if created := b.createOptional(ctx, service, "a Service to and from all of a node's pod addresses"); created != nil {
 		b.publishingIP = created.Spec.ClusterIPs[0]
 	}
 }
 
-// planPublished adds the paths from a node to the published pods of another, or to its own.
-func (b *batch) planPublished(from, to *member) {
-	for _, place := range []int{mainPlace, failingPlace} {
-		variant := fmt.Sprint(otherPodPrefix, place+1)
-		b.addPublished(report.ServicePath, variant, from.main, to, place)
-		b.addPublished(report.NodeServicePath, variant, from.host, to, place)
+// planPublished adds the paths from a pod, or from a node's own network, to the published pods of a node.
+// The sizes and ports that it takes on are then not tried through the routed Service too.
+func (b *batch) planPublished(kind report.PathKind, asker *pod, to *member) {
+	if asker == nil {
+		return
+	}
+	plain := wire.Series{Protocol: wire.HTTP}
+	b.addPublished(kind, asker, to.failing, traffic{variant: tcpToFailingPod, series: plain}, b.failingPodPort(to).number)
+	for _, row := range b.serviceTraffic(asker, to.main) {
+		// Each IP family has rules of its own, which must be seen to follow the swap of the routed Service's backends.
+		if !isSecondFamily(row.variant) {
+			row.variant = cmp.Or(toMainPod[row.variant], row.variant)
+			b.addPublished(kind, asker, to.main, row, b.servicePortFor(to, row.port))
+		}
 	}
 }
 
-// addPublished adds a path to a published pod, once both pods run and the EndpointSlices list it.
-func (b *batch) addPublished(kind report.PathKind, variant string, asker *pod, to *member, place int) {
-	receiver := to.addressed()[place]
+// addPublished adds a path to a published pod, once that runs and the EndpointSlices list it.
+func (b *batch) addPublished(kind report.PathKind, asker, receiver *pod, row traffic, servicePort int) {
 	// Not every network lets a pod reach itself through a Service.
-	if asker == nil || receiver == nil || asker == receiver || b.publishingIP == "" {
+	if receiver == nil || asker == receiver || b.publishingIP == "" {
 		return
 	}
 	if receiver.publishedAt.IsZero() {
@@ -73,8 +79,9 @@ func (b *batch) addPublished(kind report.PathKind, variant string, asker *pod, t
 		}
 		receiver.publishedAt = time.Now()
 	}
-	series := wire.Series{Protocol: wire.HTTP, Address: hostPort(b.publishingIP, servicePortNumber(to, place))}
-	b.add(kind, to.node.Name, variant, trial{series: series, from: asker, to: receiver, exposedAt: receiver.publishedAt})
+	row.series.Address = hostPort(b.publishingIP, servicePort)
+	b.add(kind, receiver.member.node.Name, row.variant,
+		trial{series: row.series, from: asker, to: receiver, exposedAt: receiver.publishedAt})
 }
 
 // planOtherAskers has a node's other pods use DNS and a Service too, since a fault may depend on who asks.
@@ -84,11 +91,11 @@ func (b *batch) planOtherAskers(from *member, live []*member) {
 		if asker == nil || asker == from.main {
 			continue
 		}
-		variant := fmt.Sprint(otherAskerPrefix, i+1)
-		b.add(report.DNSPath, "", variant, b.question(asker))
-		hasPath := func(t *trial) bool { return t.Kind == report.ServicePath && t.Variant == variant }
+		row := traffic{variant: fmt.Sprint(otherAskerPrefix, i+1), series: wire.Series{Protocol: wire.HTTP}}
+		b.add(report.DNSPath, "", row.variant, b.question(asker))
+		hasPath := func(t *trial) bool { return t.Kind == report.ServicePath && t.Variant == row.variant }
 		if len(peers) > 0 && !slices.ContainsFunc(asker.trials, hasPath) {
-			b.addPublished(report.ServicePath, variant, asker, peers[0], mainPlace)
+			b.addPublished(report.ServicePath, asker, peers[0].main, row, servicePortNumber(peers[0], 0))
 		}
 	}
 }

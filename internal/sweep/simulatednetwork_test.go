@@ -63,10 +63,12 @@ func (b *simulatedBatch) try(from *simulatedPod, series wire.Series, at time.Tim
 	case host == publishingService:
 		number, _ := strconv.Atoi(port)
 		name := fmt.Sprint((number - firstServicePort) % maxBatchNodes)
-		if (number-firstServicePort)/maxBatchNodes == failingPlace {
-			name += "-failing"
+		if place := (number - firstServicePort) / maxBatchNodes; place < len(b.targetPorts) {
+			port = fmt.Sprint(b.targetPorts[place])
+		} else {
+			name, port = name+"-failing", "8080"
 		}
-		if to, port, try.Answer = b.running[name], "8080", name; at.Sub(to.booted) < b.proxyDelay {
+		if to, try.Answer = b.running[name], name; at.Sub(to.booted) < b.proxyDelay {
 			return wire.Try{Error: wire.Refused}
 		}
 	case host == "service" || host == "node":

@@ -259,3 +259,19 @@ func TestUnderANetworkPolicyTheSweepStartsAtTheLoweredRate(t *testing.T) {
 	g.Expect(report.Sum(found.Sweep.Paths).Excused).To(BeZero())
 	g.Expect(found.Sweep.NotTried).To(ContainElement(ContainSubstring("lowered rate")))
 }
+
+func TestEveryProtocolSizeAndPortGoesThroughAServiceBeforeTheBackendsAreReady(t *testing.T) {
+	inBubble(t, "healthy", func(t *testing.T) {
+		firstTries := map[pathKey]float64{}
+		for _, p := range (&simulation{configure: withPort}).sweep(t, 3, 1).Sweep.Paths {
+			firstTries[keyOf(p)] = p.FirstTry
+		}
+		for _, kind := range []report.PathKind{report.ServicePath, report.NodeServicePath} {
+			toBackends := firstTries[pathKey{kind, "n0", "n1", tcpVariant}]
+			for _, variant := range []string{tcpToMainPod, udpToMainPod, tcpLarge, udpLarge, portPrefix + "5878"} {
+				NewWithT(t).Expect(firstTries).To(HaveKeyWithValue(pathKey{kind, "n0", "n1", variant},
+					BeNumerically("<", toBackends-1)))
+			}
+		}
+	})
+}
