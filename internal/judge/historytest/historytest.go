@@ -230,6 +230,9 @@ func (p *player) publish() {
 		status.ContainerStatuses = append(status.ContainerStatuses, p.containers[c.Name].status)
 	}
 	allReady := !slices.ContainsFunc(status.ContainerStatuses, func(s corev1.ContainerStatus) bool { return !s.Ready })
+	mains := len(p.pod.Requested.Containers)
+	status.ContainerStatuses, status.InitContainerStatuses =
+		status.ContainerStatuses[:mains:mains], status.ContainerStatuses[mains:]
 	status.Conditions = []corev1.PodCondition{
 		p.condition(corev1.ContainersReady, allReady), p.condition(corev1.PodReady, allReady || p.forceReady),
 	}

@@ -93,6 +93,9 @@ func newPod(record timeline.Record, history timeline.Pod, reading reading) *pod 
 	if reading == literal {
 		record.Restarts = nil
 	}
+	if record.LostSandbox {
+		history.States = withLostRestarts(history.States)
+	}
 	p := &pod{
 		Pod: history, record: record, reading: reading, clockOffset: math.MaxInt64,
 		deleted: never, sidecarsStoppableFrom: never, deletionGrace: map[string][]time.Duration{},

@@ -134,7 +134,7 @@ func (b *boot) checkRestart() {
 // mayAwaitInitialisation reports whether the pod has a new sandbox, in which its init containers and sidecars
 // come first again.
 func (b *boot) mayAwaitInitialisation() bool {
-	inits := b.Requested.InitContainers
+	inits := b.States[0].Spec.InitContainers
 	return b.record.LostSandbox && len(inits) > 0 && inits[0].Name != b.spec.Name
 }
 

@@ -307,3 +307,23 @@ func TestInANewSandboxInitContainersRunAgainAndTheOthersWait(t *testing.T) {
 	record.LostSandbox = true
 	g.Expect(model.Violations(record)).NotTo(gomega.ContainElement(gomega.HaveField("Rule", model.Restart)))
 }
+
+func TestInANewSandboxOnlyLaterSidecarsMayLoseTheirRestartCount(t *testing.T) {
+	const launch = "first: boot, first: started, first: ready, second: boot, second: started, second: ready, " +
+		"boot, started, ready, "
+	const script = launch + "sigterm, and exit 0, ended 0, second: sigterm, and second: exit 0, second: ended 0, " +
+		"first: sigterm, and first: exit 0, first: ended 0, " + launch + "wait 1s"
+	violations := func(uncounted int, lostSandbox bool) []model.Finding {
+		record := historytest.Play(pod(Sidecar("first"), Sidecar("second")), script).Record
+		record.Stops, record.LostSandbox = []time.Time{record.Began.Add(3500 * time.Millisecond)}, lostSandbox
+		for _, state := range record.Pods[0].States {
+			state.Status.InitContainerStatuses[uncounted].RestartCount = 0
+		}
+		return model.Violations(record)
+	}
+	g := gomega.NewWithT(t)
+	uncounted := gomega.ContainElement(gomega.HaveField("Seen", gomega.ContainSubstring("restartCount stayed at 0")))
+	g.Expect(violations(1, true)).To(gomega.BeEmpty())
+	g.Expect(violations(1, false)).To(uncounted)
+	g.Expect(violations(0, true)).To(uncounted)
+}
