@@ -295,7 +295,7 @@ var injected = []Case{
 		// to the ready one.
 		MustFail: "endpoints/(one-container-unready|traffic-moves-and-returns|named-port|" +
 			"affinity-yields-to-readiness|node-port|local-policy)|dns/headless-waits-for-readiness",
-		Step:    "endpoint:.*|endpoint-listed|reach-(only|nobody)",
+		Step:    "endpoint:.*|endpoint-listed|reach-(only|nobody)|client-moves",
 		Symptom: "stale-endpoint|stale-traffic|unready-pod-published",
 		AlsoRun: "node/(taint-spares-running-pods|blackhole-comes-and-goes)|" +
 			"dns/(own-name-deadlock|srv-follows-readiness)|workloads/first-replica-serves",
