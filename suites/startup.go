@@ -148,11 +148,21 @@ var _ = Describe("startup", func() {
 		func(ctx SpecContext) {
 			// A kubelet that started less than one period ago first sleeps for part of a period. The startup probe
 			// keeps failing until that is over.
-			pod := h.Deploy(ctx, Pod("web", HTTP(Startup).Answering(Failing), HTTP(Readiness).Period(15)))
-			Eventually(ctx, pod).Should(HaveFailed(15, Startup))
+			// Each container's periodic probe comes within the limit by chance about half the time, so there are four.
+			startup, readiness := HTTP(Startup).Answering(Failing), HTTP(Readiness).Period(15)
+			pod := h.Deploy(ctx, Pod("web", startup, readiness, Container("second", startup, readiness),
+				Container("third", startup, readiness), Container("fourth", startup, readiness)))
+			containers := []*h.Pod{pod, pod.Container("second"), pod.Container("third"), pod.Container("fourth")}
+			for _, container := range containers {
+				Eventually(ctx, container).Should(HaveFailed(15, Startup))
+			}
 
-			pod.Answer(ctx, Startup, Passing)
-			Eventually(ctx, pod).Should(BeProbedSoonAfterStartup(Readiness, 8*time.Second))
+			for _, container := range containers {
+				container.Answer(ctx, Startup, Passing)
+			}
+			for _, container := range containers {
+				Eventually(ctx, container).Should(BeProbedSoonAfterStartup(Readiness, 8*time.Second))
+			}
 		})
 
 	It("The other probes' initial delays count from the container's start, not from the end of startup",
